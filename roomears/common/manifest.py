@@ -16,9 +16,13 @@ MANIFEST = "result.json"
 RTTM = "result.rttm"
 PICTURE = "result.png"
 MAPS = "result-maps.npz"
+STATES = "result-states.msgpack"
+MICROPHONE = "result-microphone.flac"
 
 # Only such names are ever read or removed, whatever a result.json claims.
-RESULT_FILE = re.compile(r"^(talker-\d+\.wav|result\.(json|rttm|png)|result-maps\.npz)$")
+RESULT_FILE = re.compile(
+    r"^(talker-\d+\.wav|result\.(json|rttm|png)|result-(maps\.npz|states\.msgpack|microphone\.flac))$"
+)
 FileName = Annotated[str, Field(pattern=RESULT_FILE.pattern)]
 _LIVE_KEYS = ("zero_utc", "unfinished", "reserved")
 
@@ -37,6 +41,11 @@ class NodeEntry(BaseModel):
     drift_ppm: FiniteFloat | None
 
 
+class MicrophoneEntry(BaseModel):
+    node: str
+    audio: FileName
+
+
 class Manifest(BaseModel):
     """Unknown keys are passed over, so that keys can be added without a new format."""
 
@@ -51,13 +60,16 @@ class Manifest(BaseModel):
     rttm: FileName | None = None
     picture: FileName | None = None
     maps: FileName | None = None
+    states: FileName | None = None
+    microphone: MicrophoneEntry | None = None
     zero_utc: AwareDatetime | None = None
     unfinished: bool = False  # a live run is writing it, or was killed: its tracks may have grown past `duration_s`
     reserved: list[FileName] = []  # files that a live run may have made, and that no other key names yet
 
     def files(self) -> set[str]:
         """The names of all the result's files."""
-        names = {MANIFEST, self.rttm, self.picture, self.maps, *(talker.audio for talker in self.talkers)}
+        names = {MANIFEST, self.rttm, self.picture, self.maps, self.states, self.microphone and self.microphone.audio}
+        names |= {talker.audio for talker in self.talkers}
         return {name for name in names if name} | set(self.reserved)
 
     def to_json(self) -> str:

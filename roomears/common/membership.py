@@ -4,6 +4,7 @@ A `Pulse` and a `Beat` each carry their sender's whole state, so none has to arr
 Seconds are on the sender's own monotonic clock.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
@@ -38,9 +39,13 @@ class Wiring(Record):
         return self
 
     def chosen(self, most: int) -> tuple[int, ...]:
-        """At most so many of the live ones, as far apart in number as can be: across a circle, or along a row."""
-        count = min(most, len(self.live))
-        return tuple(self.live[at * len(self.live) // count] for at in range(count))
+        return spaced(self.live, most)
+
+
+def spaced(mics: Sequence[int], most: int) -> tuple[int, ...]:
+    """At most so many of them, as far apart in number as can be: across a circle, or along a row."""
+    count = min(most, len(mics))
+    return tuple(mics[at * len(mics) // count] for at in range(count))
 
 
 class Pulse(Record):

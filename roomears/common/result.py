@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from roomears.common.destination import check_destination
 from roomears.common.rig import Rig
+from roomears.common.states import States
 from roomears.common.track import Track
 
-__all__ = ["FloorMap", "NodeClock", "Result", "Talker", "check_destination", "load_result"]
+__all__ = ["FloorMap", "Microphone", "NodeClock", "Result", "Talker", "check_destination", "load_result"]
 
 
 @dataclass
@@ -56,6 +57,14 @@ class FloorMap:
 
 
 @dataclass
+class Microphone:
+    """What one of a node's microphones heard, on the timeline, to compare the tracks with."""
+
+    node: str
+    track: Track
+
+
+@dataclass
 class Result:
     """The talkers and the clocks. `bearing_maps` holds, by node name, a likelihood for each degree of azimuth."""
 
@@ -69,6 +78,8 @@ class Result:
     output: str
     bearing_maps: dict[str, NDArray[np.floating]] = field(default_factory=dict)
     zero_utc: datetime | None = None  # only a live result knows it
+    states: States | None = None
+    microphone: Microphone | None = None
 
     @property
     def unused_nodes(self) -> list[str]:

@@ -15,16 +15,20 @@ from roomears.common.errors import InputError
 from roomears.common.manifest import (
     FORMAT,
     MAPS,
+    MICROPHONE,
     PICTURE,
     RTTM,
+    STATES,
     Manifest,
+    MicrophoneEntry,
     NodeEntry,
     TalkerEntry,
     read_manifest,
     track_name,
 )
-from roomears.common.result import FloorMap, NodeClock, Result, Talker
+from roomears.common.result import FloorMap, Microphone, NodeClock, Result, Talker
 from roomears.common.rig import NodeSpec, Rig
+from roomears.common.states import States, read_states
 from roomears.common.track import SAMPLE_BYTES, Track
 from roomears.common.updates import LiveTalker, NodeStatus
 from roomears.common.wavfile import read_track, write_track
@@ -43,6 +47,10 @@ def write_result(result: Result, folder: Path, overwrite: bool) -> None:
         _check_space(folder, len(result.talkers) * length * SAMPLE_BYTES)
         for talker in result.talkers:
             write_track(draft / track_name(talker.id), talker.track, length)
+        if result.microphone:
+            write_track(draft / MICROPHONE, result.microphone.track, length)
+        if result.states:
+            result.states.save(draft / STATES)
         if manifest.maps:
             _write_maps(draft / MAPS, result)
         (draft / RTTM).write_text(rttm_text(manifest, folder), "utf-8")
@@ -60,6 +68,10 @@ def read_result(folder: Path, spool_folder: str | os.PathLike[str] | None) -> Re
         _check_lengths(folder, result.talkers, round(manifest.duration_s * RATE))
     if manifest.maps:
         result.map, result.bearing_maps = _read_maps(folder / manifest.maps)
+    if manifest.states:
+        result.states = States(spool_folder, read_states(folder / manifest.states))
+    if entry := manifest.microphone:
+        result.microphone = Microphone(entry.node, read_track(folder / entry.audio, spool_folder))
     return result
 
 
@@ -105,6 +117,8 @@ def _manifest(result: Result) -> Manifest:
         rttm=RTTM,
         picture=PICTURE,
         maps=MAPS if result.map is not None or result.bearing_maps else None,
+        states=STATES if result.states else None,
+        microphone=MicrophoneEntry(node=result.microphone.node, audio=MICROPHONE) if result.microphone else None,
         zero_utc=result.zero_utc,
     )
 

@@ -22,10 +22,11 @@ def native_path(path: Path) -> str | bytes:
 
 
 def write_track(path: Path, track: Track, length: int) -> None:
-    """Writes the track, cut or padded to `length`, as 32-bit floats: they neither clip nor lose quiet speech."""
+    """Writes the track, cut or padded to `length`. A WAV has 32-bit floats: they neither clip nor lose quiet speech."""
     container = "WAV" if length * SAMPLE_BYTES <= MAX_PLAIN_WAV_BYTES else "RF64"
+    container, samples = ("FLAC", "PCM_24") if path.suffix == ".flac" else (container, "FLOAT")
     try:
-        with soundfile.SoundFile(native_path(path), "w", RATE, 1, "FLOAT", format=container) as file:
+        with soundfile.SoundFile(native_path(path), "w", RATE, 1, samples, format=container) as file:
             for start in range(0, length, BLOCK):
                 stop = min(start + BLOCK, length)
                 block = track.read(start, stop)

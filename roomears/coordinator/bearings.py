@@ -5,13 +5,10 @@ from scipy import fft
 
 from roomears.coordinator.geometry import Geometry
 from roomears.coordinator.locator import Heard
+from roomears.dsp.field import far_points, hears_azimuth, row_normal
 from roomears.dsp.gsct import Aperture
 from roomears.dsp.stft import BRIEF
 from roomears.dsp.units import Floats
-
-_FAR_M = 100.0
-_UPWARDS_DEG = np.arange(0, 90, 15)
-_FLAT = 0.02  # an array's thickness over its length
 
 
 def azimuth_fits(geometry: Geometry, heard: Heard, position: Floats | None) -> dict[str, Floats]:
@@ -19,9 +16,7 @@ def azimuth_fits(geometry: Geometry, heard: Heard, position: Floats | None) -> d
     return {
         name: _azimuth_fit(mics, heard[name])
         for name, mics in geometry.mics.items()
-        if name in heard
-        and (position is None or name not in geometry.placed)
-        and np.ptp(mics[:, :2], axis=0).max() > _FLAT * np.ptp(mics[:, 2])  # an upright row hears no azimuth
+        if name in heard and (position is None or name not in geometry.placed) and hears_azimuth(mics)
     }
 
 
@@ -37,28 +32,16 @@ def bearings_deg(geometry: Geometry, fits: dict[str, Floats], position: Floats |
 
 def _azimuth_fit(mics: Floats, states: Floats) -> Floats:
     """Each azimuth at its best elevation."""
-    azimuth, up = np.meshgrid(np.radians(np.arange(0, 360, 3)), np.radians(_elevations_deg(mics)))
-    towards = np.stack([np.cos(azimuth) * np.cos(up), np.sin(azimuth) * np.cos(up), np.sin(up)], axis=-1)
-    aperture = Aperture(mics, BRIEF)
-    fit = aperture.fit(states, aperture.delays_s(mics[0] + _FAR_M * towards.reshape(-1, 3)))
-    rows = fit.mean(axis=(0, 3)).reshape(azimuth.shape)
+    points, aperture = far_points(mics, 3), Aperture(mics, BRIEF)
+    fit = aperture.fit(states, aperture.delays_s(points.reshape(-1, 3)))
+    rows = fit.mean(axis=(0, 3)).reshape(points.shape[:2])
     return np.asarray(fft.irfft(fft.rfft(rows), 360).max(axis=0))  # smooth, so it interpolates well
-
-
-def _elevations_deg(mics: Floats) -> Floats:
-    """A row cannot tell elevation from azimuth, and a level array cannot tell up from down."""
-    extent = np.linalg.svdvals(mics - mics.mean(axis=0))
-    if extent[1] < _FLAT * extent[0]:
-        return np.zeros(1)
-    is_level = np.ptp(mics[:, 2]) < _FLAT * extent[0]
-    return np.asarray(_UPWARDS_DEG if is_level else np.union1d(-_UPWARDS_DEG, _UPWARDS_DEG), float)
 
 
 def _in_front(geometry: Geometry, name: str) -> bool | np.ndarray:
     """By degree. A row hears both its sides alike: its front is the side of the room's centre, or else of +y."""
     flat = geometry.mics[name][:, :2]
-    _, extent, (_, across) = np.linalg.svd(flat - flat.mean(axis=0))
-    if extent[1] > _FLAT * extent[0]:
+    if (across := row_normal(flat)) is None:
         return True
     front = np.array([1e-3, 1])
     if geometry.room and name in geometry.placed:

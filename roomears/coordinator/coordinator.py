@@ -127,8 +127,7 @@ class Coordinator:
             recorded = [np.clip(np.subtract(spans[name], block.start), 0, stacked.shape[1]).tolist() for name in audio]
             gaps.fill(stacked, [(a, b) for name, (a, b) in zip(audio, recorded, strict=True) for _ in audio[name]])
             voices = yield from finder.voices(number, audio, stacked)
-            if voices:
-                scribe.add(block, audio, voices)
+            scribe.add(block, audio, voices)
             del voices
         return scribe
 
@@ -151,6 +150,8 @@ class Coordinator:
             method=options.method,
             output=options.output,
             bearing_maps=bearing_maps,
+            states=scribe.states() if scribe else None,
+            microphone=scribe.microphone() if scribe else None,
         )
 
 

@@ -26,6 +26,7 @@ class Geometry:
         self.mics: dict[str, Floats] = {}
         self.centres: dict[str, Floats] = {}
         self.room = rig.room
+        self.used = {name: tuple(survey.live) for name, survey in surveys.items()}
         for node in (node for node in rig.nodes if node.name in surveys):
             offsets, used = node.offsets(), list(surveys[node.name].live)
             if node.position is not None and (node.yaw_deg is not None or len(used) == 1):

@@ -22,6 +22,7 @@ _SAME = 0.25
 class Seat:
     """One talker. `signature` (tile, microphone of the whole rig) is how their voice reaches the microphones."""
 
+    number: int
     mic: int
     signature: Floats
     track: Track | None = None
@@ -48,7 +49,8 @@ class Roster:
         for talker, choice in zip(*linear_sum_assignment(choices, maximize=True), strict=True):
             if choice >= known:
                 blank = np.zeros((len(signatures), self._mics, 2 * WIDTH), np.float32)
-                self.seats.append(Seat(int(mics[voices.best_mic(leaders[talker], len(leaders) == 1)]), blank))
+                mic = int(mics[voices.best_mic(leaders[talker], len(leaders) == 1)])
+                self.seats.append(Seat(len(self.seats) + 1, mic, blank))
             seats.append(seat := self.seats[choice if choice < known else -1])
             seat.signature[:] = 0
             seat.signature[:, mics] = signatures[:, :, talker]

@@ -5,11 +5,13 @@ import os
 
 import numpy as np
 
-from roomears.common.result import FloorMap, Talker
+from roomears.common.result import FloorMap, Microphone, Talker
+from roomears.common.states import States
 from roomears.common.track import Track
 from roomears.coordinator import arrivals
 from roomears.coordinator.bearings import azimuth_fits, bearings_deg
 from roomears.coordinator.geometry import Geometry
+from roomears.coordinator.glimpse_book import GlimpseBook
 from roomears.coordinator.locator import Locator, likelihood
 from roomears.coordinator.roster import Roster, Seat
 from roomears.coordinator.schedule import Block
@@ -17,7 +19,7 @@ from roomears.coordinator.voices import Voices
 from roomears.dsp import activity
 from roomears.dsp.compiled import each
 from roomears.dsp.stft import SHORT
-from roomears.dsp.units import RATE, Floats
+from roomears.dsp.units import RATE, Flags, Floats
 
 _ROUND_SPEECH = RATE // 4  # kept before the first word and after the last
 _PEAK = 0.98
@@ -38,9 +40,19 @@ class Scribe:
         self._geometry, self._locator, self._spool = geometry, Locator(geometry), spool
         self._node_of_mic = np.array([name for name, own in levels.items() for _ in own])
         self._levels = np.concatenate(list(levels.values()))
-        self._roster = Roster(len(self._levels), most)
+        self._roster, self._glimpses = Roster(len(self._levels), most), GlimpseBook(geometry, spool)
+        self._microphone = Track(spool)
 
-    def add(self, block: Block, audio: dict[str, Floats], voices: Voices) -> None:
+    def add(self, block: Block, audio: dict[str, Floats], voices: Voices | None) -> None:
+        if voices:
+            self._add_voices(block, audio, voices)
+        else:
+            nobody = np.zeros((0, block.stop - block.start), np.float32)
+            self._glimpses.add(block, audio, [], nobody, nobody > 0)
+        if (name := self._node_of_mic[0]) in audio:
+            self._microphone.add(block.start - self.zero, audio[name][0] * block.window() * self._levels[0])
+
+    def _add_voices(self, block: Block, audio: dict[str, Floats], voices: Voices) -> None:
         heard = arrivals.of_tracks(voices.rough, audio, self._locator)
         groups = arrivals.gathered(heard) if voices.counted else [[voice] for voice in range(len(heard))]
         leaders, talker_of_voice = [group[0] for group in groups], np.zeros(len(heard), int)
@@ -52,10 +64,13 @@ class Scribe:
         seats = self._roster.seat(voices, leaders, [heard[leader] for leader in leaders], mics)
         row_of_mic = {mic: row for row, mic in enumerate(mics.tolist())}
         rows = np.array([row_of_mic.get(seat.mic, voices.nearest[at]) for seat, at in zip(seats, leaders, strict=True)])
-        self._write(block, seats, voices.tracks(talker_of_voice, rows), self._levels[mics[rows]])
+        tracks = voices.tracks(talker_of_voice, rows)
+        speaking = activity.speaking(tracks)
+        self._glimpses.add(block, audio, [seat.number for seat in seats], tracks, speaking)
+        self._write(block, seats, tracks, speaking, self._levels[mics[rows]])
 
-    def _write(self, block: Block, seats: list[Seat], tracks: Floats, levels: Floats) -> None:
-        window, speaking = block.window(), activity.speaking(tracks)
+    def _write(self, block: Block, seats: list[Seat], tracks: Floats, speaking: Flags, levels: Floats) -> None:
+        window = block.window()
         speaking &= window[np.minimum(np.arange(speaking.shape[1]) * SHORT.hop, len(window) - 1)] >= 0.5
         stretches = [activity.runs(own, block.start / RATE) for own in speaking]
         self._make_room(block, [turn for own in stretches for turn in activity.turns(own)])
@@ -68,14 +83,14 @@ class Scribe:
 
     def finish(self) -> tuple[list[Talker], FloorMap | None, dict[str, Floats]]:
         """The talkers in the order in which they first spoke, the floor map, and the nodes' bearing maps."""
-        seats = sorted((seat for seat in self._roster.seats if self._turns(seat)), key=self._turns)
+        seats = self._speakers()
         heard = [seat.arrivals.states for seat in seats]
         positions, floor_map = self._locator.positions(heard)
         bearing_fits = each(lambda at: azimuth_fits(self._geometry, heard[at], positions[at]), range(len(seats)))
         talkers = [
             Talker(
                 id=number + 1,
-                track=self._whole_track(seat),
+                track=self._whole(seat.track or Track(self._spool)),
                 position=None if position is None else tuple(position.round(3).tolist()),
                 bearings_deg=bearings_deg(self._geometry, fits, position),
                 segments=self._turns(seat),
@@ -84,6 +99,15 @@ class Scribe:
         ]
         by_node = {name: [own[name] for own in bearing_fits if name in own] for name in self._locator.apertures}
         return talkers, floor_map, {name: likelihood(own) for name, own in by_node.items() if own}
+
+    def states(self) -> States | None:
+        return self._glimpses.finish({seat.number: at for at, seat in enumerate(self._speakers(), 1)}, self.zero / RATE)
+
+    def microphone(self) -> Microphone:
+        return Microphone(str(self._node_of_mic[0]), self._whole(self._microphone))
+
+    def _speakers(self) -> list[Seat]:
+        return sorted((seat for seat in self._roster.seats if self._turns(seat)), key=self._turns)
 
     def _make_room(self, block: Block, turns: list[tuple[float, float]]) -> None:
         if not turns:
@@ -99,8 +123,7 @@ class Scribe:
         turns = np.clip(np.array(activity.turns(seat.stretches)) - zero_s, 0, length_s).round(3).tolist()
         return [(start, end) for start, end in turns if end > start]
 
-    def _whole_track(self, seat: Seat) -> Track:
-        track = seat.track or Track(self._spool)
+    def _whole(self, track: Track) -> Track:
         track.length = self.end - self.zero
         track.gain = _PEAK / max(track.peak, _PEAK)
         return track

@@ -8,19 +8,20 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from roomears.dsp import field
 from roomears.dsp.algebra import TINY, multiply
 from roomears.dsp.cells import covariances, directions, powers, quadratic
 from roomears.dsp.compiled import CORES, each, kernel, spread
 from roomears.dsp.lanes import WIDTH
 from roomears.dsp.stft import BRIEF, Stft
 from roomears.dsp.tiles import tile, tile_real
-from roomears.dsp.units import RATE, SOUND_SPEED, Floats, Integers
+from roomears.dsp.units import RATE, Floats, Integers
 
 LAGS_S = np.arange(-75, 76) * 2e-5  # for microphones up to half a metre apart
+UNSEEN = 3  # frames at the start, whose past is unknown
 
 _BAND_HZ = (500, 7500)
 _BEFORE_ONSET_S = 0.032
-_UNSEEN = 3  # frames at the start, whose past is unknown
 
 
 class Aperture:
@@ -32,20 +33,11 @@ class Aperture:
 
     def delays_s(self, points: Floats) -> Floats:
         """(point, microphone), counted from the first microphone."""
-        distances = np.linalg.norm(points[:, None] - self.mics, axis=-1)
-        return np.asarray((distances - distances[:, :1]) / SOUND_SPEED)
-
-    def diffuse(self, load: float) -> Floats:
-        """The coherence (bin, microphone, microphone) of reverberation, with `load` of independent noise."""
-        spacing = np.linalg.norm(self.mics[:, None] - self.mics, axis=-1)
-        coherence = np.sinc(2 * self.stft.hz[:, None, None] * spacing / SOUND_SPEED)
-        return np.asarray(coherence + load * np.eye(len(self.mics)))
+        return field.delays_s(self.mics, points)
 
     @cached_property
     def whitening(self) -> Floats:
-        """Without it, reverberation drags every direction towards broadside."""
-        values, vectors = np.linalg.eigh(self.diffuse(0.05))
-        return tile((vectors / np.sqrt(values)[:, None]) @ vectors.swapaxes(1, 2))[self.band]
+        return tile(field.whitening(self.mics, self.stft.hz).astype(np.complex64))[self.band]
 
     def fit(self, states: Floats, delays_s: Floats) -> Floats:
         """How well each state fits each direct path, as a log-likelihood: (tile, class, path)."""
@@ -94,12 +86,17 @@ def onset_sums(spectra: Floats, weights: Floats, aperture: Aperture | None) -> t
     `spectra` are of the brief STFT, and `weights` are for its `band`. Unlike in `states`, a bin counts only as far as
     it holds onsets, which makes half a second enough.
     """
-    spectra = spectra[band(BRIEF)]
+    sums, squares = onset_states(spectra[band(BRIEF)], weights, aperture.whitening if aperture else None)
+    return sums, squares.sum(axis=0).tolist()
+
+
+def onset_states(spectra: Floats, weights: Floats, whitening: Floats | None) -> tuple[Floats, Floats]:
+    """`onset_sums` of any tiles, with the squared weights by (tile, class)."""
     weights = np.square(weights * onsets(BRIEF, powers(spectra).sum(axis=1, keepdims=True), 2.0))
-    weights[:, :, :_UNSEEN] = weights[:, :, -1] = 0
+    weights[:, :, :UNSEEN] = weights[:, :, -1] = 0
     weights *= weights > 1e-4
-    sums = covariances(directions(multiply(aperture.whitening, spectra) if aperture else spectra), weights)
-    return sums * np.float32(weights.shape[2]), np.square(weights).sum(axis=(0, 2, 3)).tolist()
+    sums = covariances(directions(spectra if whitening is None else multiply(whitening, spectra)), weights)
+    return sums * np.float32(weights.shape[2]), np.square(weights).reshape(*weights.shape[:2], -1).sum(axis=2)
 
 
 def states(stft: Stft, spectra: Floats, weights: Floats, aperture: Aperture | None) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from roomears.common.messages import RoundOrder, States, Token
-from roomears.dsp import angular, gsct
+from roomears.dsp import angular, field, gsct
 from roomears.dsp.algebra import diagonal, identity
 from roomears.dsp.cells import covariances, directions, outer
 from roomears.dsp.lanes import WIDTH
@@ -105,7 +105,7 @@ class AngularModel:
         aperture, delays_s = self._aperture(SHORT), self._order.delays_s
         diffuse = identity(*self._spectra.shape[:2])[:, None]
         if aperture:
-            diffuse = tile(aperture.diffuse(0.01)[:, None].astype(np.complex64))
+            diffuse = tile(field.diffuse(aperture.mics, SHORT.hz, 0.01)[:, None].astype(np.complex64))
         if delays_s is None:
             return diffuse.repeat(self._order.classes, axis=1)
         direct = outer(gsct.steering(SHORT, delays_s))

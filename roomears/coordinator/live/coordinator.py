@@ -48,6 +48,17 @@ class LiveCoordinator:
         """Where users' times count from, after the first sample of any node. It may move until a talker is heard."""
         return self._separator.zero / RATE
 
+    @property
+    def rig(self) -> Rig:
+        """The rig's nodes and then all others that have joined, so perhaps none."""
+        return Rig.model_construct(room=self._separator.room, nodes=list(self._members.parts.values()))
+
+    def rearrange(self, rig: Rig) -> None:
+        """Take this rig's room, and its positions and yaws of the nodes that are known."""
+        self._separator.room = rig.room
+        for node in rig.nodes:
+            self._members.move(node)
+
     def handle(self, peer: Peer, message: Record, now_s: float) -> list[Event]:
         match message:
             case Pulse():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from roomears.common.messages import Record
+from roomears.common.states import Glimpse
 from roomears.common.updates import Status, Update
 from roomears.dsp.units import Floats
 
@@ -50,4 +51,12 @@ class RawAudio:
     audio: Floats
 
 
-Event = Reply | Notice | Status | Update | Revision | RawAudio
+@dataclass(frozen=True)
+class Overheard:
+    """One microphone of each node, on the timeline, to compare the tracks with. It is never kept."""
+
+    start_s: float
+    audio: dict[str, Floats]
+
+
+Event = Reply | Notice | Status | Update | Revision | RawAudio | Overheard | Glimpse

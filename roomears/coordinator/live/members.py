@@ -117,6 +117,12 @@ class Members:
         member.take(peer, pulse, now_s)
         return member
 
+    def move(self, node: NodeSpec) -> None:
+        if part := self.parts.get(node.name):
+            self.parts[node.name] = part.model_copy(update={"position": node.position, "yaw_deg": node.yaw_deg})
+            if member := self._members.get(node.name):
+                member.part = self.parts[node.name]
+
     def overdue(self, now_s: float) -> list[Member]:
         return [own for own in self.present().values() if now_s - own.heard_s > _GONE_S]
 

@@ -6,15 +6,15 @@ from itertools import count
 import numpy as np
 
 from roomears.common.messages import BlockOrder, Letter, Method, RoundOrder, States
+from roomears.common.states import Array
 from roomears.coordinator.live.reel import Reel
-from roomears.coordinator.live.tracking.onsets import Array, Onsets
+from roomears.coordinator.live.tracking.onsets import Onsets
 from roomears.dsp import gsct
 from roomears.dsp.lanes import WIDTH
 from roomears.dsp.stft import BRIEF, SHORT
 from roomears.dsp.units import Floats
 
 BLOCK = 16 * SHORT.hop
-REST = 0  # the label of the class that takes what is no known talker's
 
 _LAPS = 2
 _LOST_S = 0.75

@@ -8,12 +8,14 @@ import numpy as np
 
 from roomears.common.membership import RING_MICS, Wiring
 from roomears.common.rig import MAX_MICS, NodeSpec, Rig
+from roomears.common.states import REST
 from roomears.common.updates import LiveTalker
 from roomears.coordinator.geometry import Geometry
 from roomears.coordinator.live.events import Event, Notice
 from roomears.coordinator.live.fast_path import FastPath
 from roomears.coordinator.live.herald import Herald
-from roomears.coordinator.live.pacer import BLOCK, REST, Classes, Round, Terms
+from roomears.coordinator.live.lookout import Lookout
+from roomears.coordinator.live.pacer import BLOCK, Classes, Round, Terms
 from roomears.coordinator.live.reel import Reel
 from roomears.coordinator.live.slow_path import Findings, Lesson, SlowPath
 from roomears.coordinator.live.thesis.states import FRAMES
@@ -30,6 +32,7 @@ _ABSENT_S = 1.5
 _ROUNDS_KEPT = 8
 _NODES_IN_FILTERS = 16
 _MICS_IN_ALL, _MICS_FOR_MASKS = 24, 8
+_MICS_FOR_MAPS = 4  # of a node. A pair hears both its sides alike
 
 
 def _stft_for(options: Options) -> Stft:
@@ -45,10 +48,11 @@ class Separator:
         self.unrelated: list[str] = []
         self._classes = Classes()
         self._layouts: dict[str, Floats] = {}
-        self._options, self._room = options, rig.room if rig else None
+        self._options, self.room = options, rig.room if rig else None
         self._stft = stft = _stft_for(options)
         self._fast = FastPath(stft, max(round((options.latency_s - _USUAL_LATENCY_S) * RATE), 0))
         self._slow, self._herald = SlowPath(options, stft, known), Herald(stft.hop)
+        self._lookout = Lookout()
         self._wirings: dict[str, Wiring] = {}
         self._rig: Rig | None = None
         self._rounds: list[Round] = []
@@ -64,9 +68,13 @@ class Separator:
     def attend(self, nodes: dict[str, tuple[NodeSpec, Wiring]], parts: dict[str, NodeSpec]) -> None:
         """Take the nodes that are there and not muted, and the parts of all nodes."""
         wirings = {name: wiring for name, (_, wiring) in nodes.items()}
-        if wirings == self._wirings and self._rig and self._rig.nodes == list(parts.values()):
+        if (
+            wirings == self._wirings
+            and self._rig
+            and (self._rig.room, self._rig.nodes) == (self.room, [*parts.values()])
+        ):
             return
-        self._wirings, self._rig = wirings, Rig.model_construct(room=self._room, nodes=list(parts.values()))
+        self._wirings, self._rig = wirings, Rig.model_construct(room=self.room, nodes=list(parts.values()))
         for name in set(self.timeline.reels) - set(parts):
             self.timeline.forget(name)
         in_ring = {
@@ -82,9 +90,8 @@ class Separator:
         return Terms("cacg", BLOCK, [*self._classes.talkers, REST], arrays, self._layouts, self._classes.delays_s)
 
     def most_mics(self, raw: bool) -> int:
-        """How many microphones the output needs from each node."""
-        in_all = _MICS_FOR_MASKS if self._options.output == "mask" else _MICS_IN_ALL
-        return MAX_MICS if raw else max(in_all // max(len(self._wirings), 1), 2)
+        """How many microphones each node is to send. Masks are chosen to save traffic, so they ask for no more."""
+        return MAX_MICS if raw else max(self._mics_in_output(), _MICS_FOR_MAPS * (self._options.output != "mask"))
 
     def fit_for_ring(self) -> list[str]:
         """The nodes that have what a local model needs."""
@@ -114,7 +121,7 @@ class Separator:
         if not reels or self._rig is None or (stop - self._learnt_to) * hop < BLOCK:
             return None
         wirings = {name: self._wirings[name] for name in reels}
-        most = self.most_mics(raw=False)
+        most = self._mics_in_output()
         channels = {
             name: Wiring.model_construct(live=reels[name].mics).chosen(most) for name in list(reels)[:_NODES_IN_FILTERS]
         }
@@ -144,6 +151,10 @@ class Separator:
             return {}
         return {"offset_s": (first - self.zero) / RATE, "drift_ppm": self.timeline.reels[name].clock.drift_ppm}
 
+    def _mics_in_output(self) -> int:
+        in_all = _MICS_FOR_MASKS if self._options.output == "mask" else _MICS_IN_ALL
+        return max(in_all // max(len(self._wirings), 1), 2)
+
     def _warnings(self) -> list[Event]:
         if not is_thesis(self._options):
             return []
@@ -157,6 +168,8 @@ class Separator:
             reached = cast(int, self._fast.frame) * self._stft.hop
             self.delay_s = (self._position - reached + self._stft.hop) / RATE
             events += self._herald.announce(reached, pieces)
+            reels = {name: reel for name, reel in self._sounding(_ABSENT_S).items() if name in self._wirings}
+            events += self._lookout.look(cast(Rig, self._rig), reels, reached, pieces, self.zero)
         return events
 
     def _fitting(self) -> dict[str, Wiring]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from roomears.common.states import Array
 from roomears.coordinator.live.pacer import Round
 from roomears.coordinator.live.reel import Channels, rows_of
-from roomears.coordinator.live.tracking.onsets import Array
 from roomears.dsp import permutation, ratios
 from roomears.dsp.masks import winners
 from roomears.dsp.stft import THESIS, Stft

@@ -1,7 +1,7 @@
 """What the ring is asked to do under the thesis's method."""
 
+from roomears.common.states import Array
 from roomears.coordinator.live.pacer import BLOCK, Terms
-from roomears.coordinator.live.tracking.onsets import Array
 from roomears.coordinator.options import Options
 
 _WINDOW = 8 * BLOCK

@@ -7,9 +7,10 @@ import numpy as np
 
 from roomears.common.membership import Wiring
 from roomears.common.rig import MAX_MICS, Rig
+from roomears.common.states import Array
 from roomears.coordinator.bearings import azimuth_fits, bearings_deg
 from roomears.coordinator.geometry import Geometry
-from roomears.coordinator.live.tracking.onsets import Array, Onsets, of_tracks
+from roomears.coordinator.live.tracking.onsets import Onsets, of_tracks
 from roomears.coordinator.locator import Locator
 from roomears.dsp import gsct
 from roomears.dsp.algebra import TINY

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from roomears.common.states import Array
 from roomears.dsp import gsct
 from roomears.dsp.algebra import TINY, diagonal
 from roomears.dsp.cells import powers, shares
@@ -12,9 +13,6 @@ from roomears.dsp.lanes import WIDTH
 from roomears.dsp.stft import BRIEF
 from roomears.dsp.tiles import analyse
 from roomears.dsp.units import Floats
-
-Array = tuple[str, tuple[int, ...]]
-"""A node, and some of its microphones."""
 
 _FADED = 1e-4
 

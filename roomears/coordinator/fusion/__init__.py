@@ -1,0 +1,1 @@
+"""Maps from stored states, by rules that the user chooses."""

@@ -1,0 +1,54 @@
+"""The GSCT of one array at many points, by way of each pair's correlation over lags.
+
+`Aperture.fit` costs bins times points. This costs bins times lags, and then one look-up for each pair and point.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from roomears.common.states import HZ
+from roomears.dsp.field import delays_s, diffuse, whitening
+from roomears.dsp.units import Flags, Floats
+
+_COARSEST_LAG_S = 1e-5
+_FEWEST_LAGS = 400
+
+
+class Lookup:
+    """For microphones (microphone, xyz) and points (point, xyz)."""
+
+    def __init__(self, mics: Floats, points: Floats) -> None:
+        self._pairs = first, second = np.triu_indices(len(mics), 1)
+        white = whitening(mics, HZ)
+        gains = np.einsum("fij,fjk,fki->f", white, diffuse(mics, HZ, 0), white)  # a direct path's, on average
+        self._white = (white / np.sqrt(gains)[:, None, None]).astype(np.float32)
+        self._lengths = self._white @ self._white
+        arrivals_s = delays_s(mics, points)
+        apart_s = arrivals_s[:, first] - arrivals_s[:, second]
+        low_s, range_s = apart_s.min(), np.ptp(apart_s) + 1e-9
+        lags = max(_FEWEST_LAGS, int(range_s / _COARSEST_LAG_S) + 1)
+        phase = 2 * np.pi * np.linspace(low_s, low_s + range_s, lags)[:, None] * HZ
+        self._paths = np.hstack([np.cos(phase) - np.sin(phase), np.cos(phase) + np.sin(phase)]).astype(np.float32)
+        columns = np.round((apart_s - low_s) * ((lags - 1) / range_s)).astype(np.int32) * len(first)
+        columns += np.arange(len(first), dtype=np.int32)
+        starts = np.arange(len(points) + 1, dtype=np.int32) * len(first)
+        shape = len(points), lags * len(first)
+        self._picker = csr_array((np.ones(columns.size, np.float32), columns.ravel(), starts), shape)
+
+    def coherence(self, sums: Floats, bins: Flags) -> tuple[Floats, Floats]:
+        """(label, point): 1 if all of these bins' cells came from the point, 0 by chance. And each label's weight.
+
+        `sums` is (label, entry, bin). A state is a sum of unit vectors' products, so a path's fit to it is divided by
+        the path's own length once whitened. That division is made once, on the sums over the bins.
+        """
+        labels, mics = len(sums), self._white.shape[1]
+        states = (sums * bins).reshape(labels, mics, mics, -1).transpose(0, 3, 1, 2)
+        traces = np.einsum("lfii->lf", states)
+        forms = np.concatenate([self._white @ states @ self._white, traces[..., None, None] * self._lengths])
+        first, second = self._pairs
+        entries = np.concatenate([forms[:, :, first, second], forms[:, :, second, first]], axis=1)
+        table = self._paths @ entries.transpose(1, 2, 0).reshape(2 * len(HZ), -1)
+        values = np.ascontiguousarray((self._picker @ table.reshape(-1, 2 * labels)).T)
+        values += np.einsum("lfii->l", forms)[:, None]
+        fits = values[:labels] / (values[labels:] + np.float32(1e-12))
+        return (fits - np.float32(1 / mics)) * np.float32(mics / (mics - 1)), traces.sum(axis=1)
