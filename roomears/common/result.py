@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roomears.common.destination import check_destination
+from roomears.common.faults import Fault
 from roomears.common.rig import Rig
 from roomears.common.states import States
 from roomears.common.track import Track
 
-__all__ = ["FloorMap", "Microphone", "NodeClock", "Result", "Talker", "check_destination", "load_result"]
+__all__ = ["Fault", "FloorMap", "Microphone", "NodeClock", "Result", "Talker", "check_destination", "load_result"]
 
 
 @dataclass
@@ -80,6 +81,7 @@ class Result:
     zero_utc: datetime | None = None  # only a live result knows it
     states: States | None = None
     microphone: Microphone | None = None
+    faults: list[Fault] = field(default_factory=list)  # in memory only; each is in `warnings` too
 
     @property
     def unused_nodes(self) -> list[str]:

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from roomears.common.faults import Fault, Kind
 from roomears.common.messages import BlockOrder, Excerpt, ExcerptOrder, Letter, Report, Survey, SurveyOrder
 from roomears.common.result import NodeClock, Result
 from roomears.common.rig import Rig
@@ -33,6 +34,7 @@ class Coordinator:
         self.result: Result | None = None
         self._rig, self._options, self._progress, self._spool = rig, options, progress, spool
         self._warnings: list[str] = []
+        self._faults: list[Fault] = []
         self._job = self._run()
         self._awaited: dict[str | None, int] = {}
         self._reports: dict[str, Report] = {}
@@ -83,9 +85,11 @@ class Coordinator:
         for name, survey in surveys.items():
             self._warnings += [f"Node {name}: {fault}." for fault in survey.faults]
             if not survey.live:
-                self._leave_out(name, "it is silent")
+                self._leave_out(
+                    name, "silent", "it is silent", "Check that it is unmuted, and records the right device."
+                )
             elif any_sound and not survey.sound:
-                self._leave_out(name, "it heard only steady noise")
+                self._leave_out(name, "steady noise", "it heard only steady noise", "Check its device and its gain.")
             else:
                 usable[name] = survey
         return usable
@@ -102,7 +106,7 @@ class Coordinator:
         clocks = {}
         for name, clock in self._finder.maps().items():
             if isinstance(clock, str):
-                self._leave_out(name, clock)
+                self._leave_out(name, "other room", clock, "Check that it recorded the same room at the same time.")
             else:
                 clocks[name] = clock
         return clocks
@@ -131,8 +135,12 @@ class Coordinator:
             del voices
         return scribe
 
-    def _leave_out(self, name: str, reason: str) -> None:
-        self._warnings.append(f"Node {name} was left out: {reason}.")
+    def _note(self, *faults: Fault) -> None:
+        self._faults += faults
+        self._warnings += [fault.warning for fault in faults]
+
+    def _leave_out(self, name: str, kind: Kind, what: str, fix: str) -> None:
+        self._note(Fault(kind=kind, node=name, what=what, fix=fix, left_out=True))
 
     def _result(self, scribe: Scribe | None, clocks: dict[str, ClockMap], length: int) -> Result:
         talkers, floor_map, bearing_maps = scribe.finish() if scribe else ([], None, {})
@@ -144,6 +152,7 @@ class Coordinator:
             talkers=talkers,
             nodes=[found.get(node.name, NodeClock(node.name)) for node in self._rig.nodes],
             warnings=self._warnings,
+            faults=self._faults,
             duration_s=length / RATE,
             rig=self._rig,
             map=floor_map,
