@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from roomears.common.membership import Membership, Sound
 from roomears.common.messages import Message, Record, States, Token
+from roomears.common.rig import NodeSpec
 from roomears.common.updates import LiveTalker, Request, Status, Update
 
 VERSION = 1
@@ -73,6 +74,8 @@ def decode(data: bytes) -> Record:
 
 
 def _plain(value: BaseModel | np.ndarray | np.generic) -> Any:
+    if isinstance(value, NodeSpec):
+        return value.model_dump()  # which leaves out its paths
     if isinstance(value, BaseModel):
         return vars(value)
     return value.item() if isinstance(value, np.generic) else _extension(value, 32)

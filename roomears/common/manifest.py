@@ -74,8 +74,7 @@ class Manifest(BaseModel):
 
     def to_json(self) -> str:
         """Indented, with each list of numbers on one line."""
-        # The recordings' paths would be wrong on any other machine, and would tell of the user's folders.
-        data = self.model_dump(mode="json", by_alias=True, exclude={"rig": {"nodes": {"__all__": {"file"}}}})
+        data = self.model_dump(mode="json", by_alias=True)
         data = {key: value for key, value in data.items() if value or key not in _LIVE_KEYS}
         text = json.dumps(data, indent=2, allow_nan=False)
         return re.sub(r"\[\n([-+.,e\d\s]+)\]", lambda found: f"[{' '.join(found[1].split())}]", text) + "\n"

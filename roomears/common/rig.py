@@ -18,12 +18,16 @@ from pydantic import (
     ConfigDict,
     Field,
     FiniteFloat,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
 from roomears.common.errors import InputError
 from roomears.common.tomlfile import load_toml
+from roomears.common.tomltext import AS_TYPED
 
 MAX_NODES = 64
 MAX_MICS = 32
@@ -33,6 +37,9 @@ MIN_MIC_GAP_M = 0.001
 MIN_ROOM_M = 0.5
 MAX_ROOM_M = 100.0
 WALL_SLACK_M = 0.05  # a node on a wall may be measured just behind it
+
+# Paths would be wrong on any other machine, and would tell of the user's folders.
+_ONLY_IN_RIG_FILES = ("file", "files")
 
 UNSUPPORTED_KEYS = {
     "array": "'array' presets are not supported. List the microphones: mics = [[x, y, z], ...], in metres.",
@@ -60,6 +67,15 @@ def _plain_name(name: str) -> str:
     return name
 
 
+def _file_name(file: object) -> object:
+    if not isinstance(file, str | os.PathLike) or file == "":
+        raise ValueError('should be the name of an audio file, in quotes, such as "n1.wav".')
+    if isinstance(file, str) and _has_controls(file):  # TOML reads the \n of "takes\n1.wav" as a line break
+        raise ValueError(f"{file!r} holds a control character. Write paths with /, not \\.")
+    return file
+
+
+File = Annotated[Path, BeforeValidator(_file_name)]
 Name = Annotated[str, AfterValidator(_plain_name)]
 Number = Annotated[FiniteFloat, BeforeValidator(_not_a_flag)]
 Point = Annotated[tuple[Number, Number, Number], BeforeValidator(_three_numbers)]
@@ -91,13 +107,25 @@ class NodeSpec(_Table):
     """One array: microphones that share a clock."""
 
     name: Name
-    file: Path | None = None
+    file: File | None = None
+    files: list[File] | None = None
     device: str | None = Field(default=None, min_length=1, max_length=256)
     position: Point | None = None
     yaw_deg: Number | None = None
     mics: list[Point] | None = None
     channels: list[Channel] | None = None
     reference_channels: list[Channel] = Field(default_factory=list)
+
+    @property
+    def paths(self) -> list[Path]:
+        """Its recording: one file, or several whose channels follow one another. Empty if it has none."""
+        return list(self.files or ([self.file] if self.file else []))
+
+    def in_folder(self, folder: Path) -> Self:
+        """The same node, with its paths counted from that folder."""
+        if self.files:
+            return self.model_copy(update={"files": [folder / file for file in self.files]})
+        return self.model_copy(update={"file": folder / self.file}) if self.file else self
 
     def offsets(self) -> NDArray[np.float64] | None:
         """The microphones from the centre, (mic, 3), in the room's frame; in the node's own if it has no yaw."""
@@ -119,7 +147,7 @@ class NodeSpec(_Table):
         channels = self.channels or [index for index in range(available) if index not in reference]
         if self.mics and len(self.mics) != len(channels):
             besides = f" besides {len(reference)} for reference" if reference else ""
-            check = f"Check {'file' if self.file else 'device'!r}"
+            check = f"Check {'files' if self.files else 'file' if self.file else 'device'!r}"
             fix = "Say which are microphones with channels = [...]" if len(channels) > len(self.mics) else check
             raise ValueError(f"{has}, but 'mics' lists {len(self.mics)}{besides}. {fix}, or correct 'mics'.")
         if not 0 < len(channels) <= MAX_MICS:
@@ -136,14 +164,35 @@ class NodeSpec(_Table):
                 raise ValueError(advice)
         return table
 
-    @field_validator("file", mode="before")
+    @model_serializer(mode="wrap")
+    def _portable(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> dict[str, Any]:
+        """Results and messages get no paths. Only `to_toml` does."""
+        table: dict[str, Any] = dump(self)
+        if info.context == AS_TYPED:
+            return table
+        return {key: value for key, value in table.items() if key not in _ONLY_IN_RIG_FILES}
+
+    @model_validator(mode="before")
     @classmethod
-    def _check_file(cls, file: object) -> object:
-        if file is not None and (not isinstance(file, str | os.PathLike) or file == ""):
-            raise ValueError('should be the name of one audio file, in quotes, such as "n1.wav".')
-        if isinstance(file, str) and _has_controls(file):  # TOML reads the \n of "takes\n1.wav" as a line break
-            raise ValueError(f"{file!r} holds a control character. Write paths with /, not \\.")
-        return file
+    def _sort_files(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        given = [table[key] for key in ("file", "files") if table.get(key) is not None]
+        if len(given) > 1:
+            raise ValueError("has both 'file' and 'files'. Keep one.")
+        if not given:
+            return table
+        rest = {key: value for key, value in table.items() if key not in ("file", "files")}
+        return rest | {"files" if isinstance(given[0], list | tuple) else "file": given[0]}
+
+    @field_validator("files")
+    @classmethod
+    def _check_files(cls, files: list[Path] | None) -> list[Path] | None:
+        if files is not None:
+            _check_count(files, 2 * MAX_MICS, "files")
+            if (twice := _repeated(files)) is not None:
+                raise ValueError(f"{str(twice)!r} is listed twice. Give each microphone its own file.")
+        return files
 
     @field_validator("mics")
     @classmethod
@@ -208,11 +257,10 @@ class Rig(_Table):
 
 
 def load_rig(path: str | os.PathLike[str]) -> Rig:
-    """The rig in this file, with each node's `file` made absolute."""
+    """The rig in this file, with each node's `paths` made absolute."""
     rig = load_toml(path, Rig)
     folder = Path(path).absolute().parent
-    nodes = [node.model_copy(update={"file": folder / node.file}) if node.file else node for node in rig.nodes]
-    return rig.model_copy(update={"nodes": nodes})
+    return rig.model_copy(update={"nodes": [node.in_folder(folder) for node in rig.nodes]})
 
 
 def checked_name(name: str) -> str:

@@ -5,10 +5,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+AS_TYPED = "as typed"  # the serialization context in which a model gives what only its own file may hold
+
 
 def to_toml(model: BaseModel) -> str:
     """The keys that were set. Models at the top level become [tables] and [[lists of tables]]."""
-    data = model.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+    data = model.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True, context=AS_TYPED)
     plain, tables = {}, []
     for key, value in data.items():
         if isinstance(value, dict):

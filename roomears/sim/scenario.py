@@ -78,7 +78,7 @@ class SimNode(NodeSpec):
     @model_validator(mode="before")
     @classmethod
     def _refuse_keys_of_recordings(cls, table: Any) -> Any:
-        for key in ("file", "channels", "reference_channels"):
+        for key in ("file", "files", "channels", "reference_channels"):
             if isinstance(table, dict) and table.get(key):
                 raise ValueError(f"{key!r} describes a recording, and the simulator makes its own. Remove it.")
         return table

@@ -58,7 +58,7 @@ def test_a_rig_saved_on_windows_reads_the_same(tmp_path):
         ("yaw_deg", "yaw", ["node 'küche'", "'yaw'", "Did you mean 'yaw_deg'?"]),
         ("size", "Size", ["room", "Did you mean 'size'?"]),
         ("[[node]]", "[[nod]]", ["Did you mean 'node'?"]),
-        ("yaw_deg", "colour", ["The keys here are: name, file, device, position"]),
+        ("yaw_deg", "colour", ["The keys here are: name, file, files, device, position"]),
         ('name = "n2"', "", ["node number 2", "'name' is missing"]),
         ('"n2"', '"küche"', ["two nodes are named 'küche'"]),
         ('"n2"', '"\\u001b[2J"', ["control characters"]),

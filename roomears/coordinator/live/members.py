@@ -83,7 +83,7 @@ class Members:
     """Every node that has joined, in the rig's order and then in order of arrival."""
 
     def __init__(self, rig: Rig | None) -> None:
-        self.parts = {node.name: node.model_copy(update={"file": None}) for node in rig.nodes} if rig else {}
+        self.parts = {node.name: node for node in rig.nodes} if rig else {}
         self._in_rig = set(self.parts)
         self._members: dict[str, Member] = {}
 
