@@ -8,6 +8,7 @@ from roomears.cli import sim
 from roomears.cli.coordinator import coordinator
 from roomears.cli.demo import demo
 from roomears.cli.devices import devices
+from roomears.cli.fuse import fuse
 from roomears.cli.key import key
 from roomears.cli.listen import listen
 from roomears.cli.mute import mute
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(separate)
+app.command()(fuse)
 app.command()(coordinator)
 app.command()(node)
 app.command()(simulate)

@@ -53,8 +53,13 @@ class Glimpse:
     def shifted(self, by_s: float) -> "Glimpse":
         return replace(self, start_s=self.start_s + by_s, stop_s=self.stop_s + by_s)
 
+    def spanning(self, start_s: float, stop_s: float) -> "Glimpse":
+        return replace(self, start_s=start_s, stop_s=stop_s)
+
     def relabelled(self, labels: Mapping[int, int]) -> "Glimpse":
         """Labels that are not named stay. Those that become one are added up."""
+        if not any(labels.get(label, label) != label for label in self.labels):
+            return self
         return total([replace(self, labels=tuple(labels.get(label, label) for label in self.labels))])
 
     def packed(self) -> "Packed":
@@ -74,6 +79,10 @@ class Packed:
     values: np.ndarray
     scales: Floats
     squares: Floats
+
+    @property
+    def middle_s(self) -> float:
+        return (self.start_s + self.stop_s) / 2
 
     @property
     def sums(self) -> Floats:

@@ -1,6 +1,7 @@
 """Lays out the picture, and draws its timeline."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,11 +24,32 @@ LONGEST_IN_SECONDS = 600
 
 
 def save_picture(result: Result, path: Path | BinaryIO) -> None:
-    """Writes a PNG that looks the same whatever the user's matplotlib settings."""
+    """Writes the result's PNG."""
+    _save(lambda: draw_result(result), path)
+
+
+def save_map(result: Result, caption: str, path: Path | BinaryIO) -> None:
+    """Writes a PNG of the floor plan alone, or of the bearings if there is no floor map."""
+    _save(lambda: _draw_map(result, caption), path)
+
+
+def _draw_map(result: Result, caption: str) -> Figure:
+    compasses = len(nodes_with_bearings(result)) if result.map is None else 0
+    figure = _page(1.0 + (COMPASS_INCHES * grid_shape(compasses)[0] if compasses else FLOOR_INCHES))
+    figure.suptitle(caption, weight="bold")
+    if compasses:
+        draw_compasses(figure.subfigs[0], result)
+    else:
+        draw_floor(figure.subfigs[0].add_subplot(), result)
+    return figure
+
+
+def _save(draw: Callable[[], Figure], path: Path | BinaryIO) -> None:
+    """It looks the same whatever the user's matplotlib settings."""
     with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # a name in a script that the font lacks
         warnings.filterwarnings("ignore", "Matplotlib currently does not support")
-        draw_result(result).savefig(path, format="png", dpi=DOTS_PER_INCH)
+        draw().savefig(path, format="png", dpi=DOTS_PER_INCH)
 
 
 def draw_result(result: Result) -> Figure:

@@ -4,7 +4,7 @@ import math
 import threading
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from roomears.common.states import Glimpse, Packed, total
 
@@ -28,7 +28,7 @@ class History:
 
     def add(self, glimpse: Packed) -> None:
         with self._lock:
-            if self._shelves and _middle_s(glimpse) < _middle_s(self._shelves[-1].glimpses[-1]):
+            if self._shelves and glimpse.middle_s < self._shelves[-1].glimpses[-1].middle_s:
                 self._shelves = []  # a live timeline's zero has moved
             if not self._shelves or len(self._shelves[-1].glimpses) == _SHELF:
                 self._shelves.append(_Shelf())
@@ -39,18 +39,14 @@ class History:
     def between(self, start_s: float, stop_s: float) -> Glimpse:
         """The sum of those whose middles lie in this span."""
         with self._lock:
-            first = bisect_left(self._shelves, start_s, key=lambda shelf: _middle_s(shelf.glimpses[-1]))
-            last = bisect_left(self._shelves, stop_s, key=lambda shelf: _middle_s(shelf.glimpses[0]))
+            first = bisect_left(self._shelves, start_s, key=lambda shelf: shelf.glimpses[-1].middle_s)
+            last = bisect_left(self._shelves, stop_s, key=lambda shelf: shelf.glimpses[0].middle_s)
             shelves = [(shelf, list(shelf.glimpses)) for shelf in self._shelves[first:last]]
         parts: list[Glimpse | Packed] = []
         for shelf, glimpses in shelves:
-            if len(glimpses) == _SHELF and start_s <= _middle_s(glimpses[0]) and _middle_s(glimpses[-1]) < stop_s:
+            if len(glimpses) == _SHELF and start_s <= glimpses[0].middle_s and glimpses[-1].middle_s < stop_s:
                 shelf.whole = shelf.whole or total(glimpses)
                 parts.append(shelf.whole)
             else:
-                parts += [own for own in glimpses if start_s <= _middle_s(own) < stop_s]
-        return replace(total(parts), start_s=start_s, stop_s=stop_s)
-
-
-def _middle_s(glimpse: Packed) -> float:
-    return (glimpse.start_s + glimpse.stop_s) / 2
+                parts += [own for own in glimpses if start_s <= own.middle_s < stop_s]
+        return total(parts).spanning(start_s, stop_s)
