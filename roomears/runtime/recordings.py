@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from roomears.common.errors import InputError
 from roomears.common.rig import MAX_NAME_LENGTH, MAX_NODES, NodeSpec, Rig, load_rig
 from roomears.common.tomlfile import did_you_mean
-from roomears.runtime.audio_sources import ArraySource, AudioSource, Block, FileSource
+from roomears.runtime.audio_sources import ArraySource, AudioSource, Block, FileSource, StackedSource
 
 Input = str | os.PathLike[str] | NDArray[Any]
 Source = Rig | Input | Sequence[Input]
@@ -32,6 +32,7 @@ class Recording:
         self.rate = source.rate
         self.channels = len(self.channel_map)
         self.length = source.length
+        self.faults = source.faults
 
     def blocks(self, size: int) -> Iterator[Block]:
         """The whole recording as (channel, sample) blocks, of which only the last is short. Each call starts anew."""
@@ -116,16 +117,19 @@ def _unique_name(stem: str, taken: set[str]) -> str:
 def _open(node: NodeSpec, arrays: Mapping[str, object], rate: float | None) -> AudioSource:
     if node.name in arrays:
         return ArraySource(arrays[node.name], rate, node.name)
-    if node.file is None:
+    if not node.paths:
         raise InputError(f'The rig\'s node {node.name!r} has no recording. Add to it: file = "{node.name}.wav"')
-    return FileSource(node.file, node.name)
+    if len(node.paths) > 1:
+        return StackedSource(node.paths, node.name)
+    listed = [*(node.channels or range(len(node.mics or [0]) + len(node.reference_channels))), *node.reference_channels]
+    return FileSource(node.paths[0], node.name, max(listed) + 1)
 
 
 def _refuse_shared_channels(from_files: list[tuple[NodeSpec, Recording]]) -> None:
     for (first, first_recording), (second, second_recording) in combinations(from_files, 2):
         shared = set(first_recording.channel_map) & set(second_recording.channel_map)
-        if shared and first.file and second.file and first.file.samefile(second.file):
+        if shared and len(first.paths) == len(second.paths) and all(map(Path.samefile, first.paths, second.paths)):
             raise InputError(
-                f"{second.file}: nodes {first.name!r} and {second.name!r} both use its channel {min(shared)}. "
+                f"{second.paths[0]}: nodes {first.name!r} and {second.name!r} both use its channel {min(shared)}. "
                 "Give each node its own file, or its own 'channels' in a rig."
             )

@@ -103,10 +103,11 @@ def test_a_bad_file_is_named_with_its_node(tmp_path, make, words):
         open_inputs(one_node(file=tmp_path / "a.wav"))
 
 
-def test_a_flac_that_was_cut_short_is_an_input_error(tmp_path):
+def test_a_flac_that_is_damaged_in_the_middle_is_an_input_error(tmp_path):
     path = tmp_path / "a.flac"
     soundfile.write(path, np.tile(AUDIO, 8).T, 16000)
-    path.write_bytes(path.read_bytes()[:100_000])
+    content = path.read_bytes()
+    path.write_bytes(content[:100_000] + content[150_000:])
     with pytest.raises(InputError, match=r"a\.flac"):
         whole(open_inputs(path)[1][0])
 
