@@ -67,7 +67,7 @@ def coordinator(
             stop = stop_on_signals()
             user.say(_welcome(driver.address, secret.path, layout))
             driver.run(stop)
-        user.say(f"Stopped. The result is in {driver.folder.path}")
+        user.say(f"Stopped. The result is in {driver.keeping.path}")
 
 
 def _bytes(gigabytes: float | None) -> int | None:

@@ -36,7 +36,7 @@ def show_result(result: Result, folder: Path) -> None:
     say(f"{count or 'No'} talker{'s' * (count != 1)} in {result.duration_s:.1f} s.\n")
     if result.talkers:
         _show_table(
-            [_talker_row(talker) for talker in result.talkers], left=("Position (m)", "Bearings (deg)", "Track")
+            [_talker_row(talker) for talker in result.talkers], left=("Name", "Position (m)", "Bearings (deg)", "Track")
         )
     if len(result.nodes) > 1:
         _show_table([_node_row(node) for node in result.nodes], left=("Node",))
@@ -49,6 +49,7 @@ def _talker_row(talker: Talker) -> dict[str, str]:
         bearings[MAX_BEARINGS_SHOWN:] = ["..."]
     return {
         "Talker": str(talker.id),
+        "Name": talker.name,
         "Speech (s)": f"{talker.speech_s:.1f}",
         "Position (m)": "" if talker.position is None else ", ".join(f"{at:.2f}" for at in talker.position),
         "Bearings (deg)": ", ".join(bearings) if talker.position is None else "",

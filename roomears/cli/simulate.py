@@ -82,9 +82,9 @@ def simulate(
             load_kernels(simulation.prepare, log)
             simulation.run(stop := stop_on_signals())
         if stop.is_set():
-            log.say(f"The result so far is in {simulation.coordinator.folder.path}")
+            log.say(f"The result so far is in {simulation.coordinator.keeping.path}")
         else:
-            finished = simulation.coordinator.folder.path
+            finished = simulation.coordinator.keeping.path
     if finished is None:
         raise KeyboardInterrupt
     with redirect_stdout(sys.stderr if json else sys.stdout):

@@ -5,15 +5,17 @@ whole result: the old one goes first and the new one comes last. In between, a l
 files are a result's, so that the next run can clear up after a crash.
 """
 
+import errno
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from roomears.common.atomic import sync
 from roomears.common.errors import InputError
 from roomears.common.manifest import MANIFEST, RESULT_FILE, read_manifest
 
@@ -28,7 +30,7 @@ def check_destination(folder: str | os.PathLike[str], overwrite: bool = False) -
     try:
         check_writable(folder)
         if folder.is_dir():
-            _check_not_recording(folder)
+            check_not_recording(folder, "Stop it, or choose another folder")
             _check_contents(folder, overwrite)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written to: {error.strerror}. Choose another folder.") from None
@@ -50,7 +52,8 @@ def draft_folder(folder: Path, overwrite: bool) -> Iterator[Path]:
         try:
             (folder / DRAFT).mkdir()
             yield folder / DRAFT
-            _sync((folder / DRAFT).iterdir())
+            for path in (folder / DRAFT).iterdir():
+                sync(path)
             # Signals reach only the main thread, so Ctrl-C cannot land between the old result and the new.
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(_publish, folder).result()
@@ -66,7 +69,15 @@ def check_writable(folder: Path) -> None:
     tempfile.TemporaryFile(dir=existing).close()
 
 
-def _check_not_recording(folder: Path) -> None:
+def check_space(folder: Path, needed_bytes: int) -> None:
+    """Raises `OSError` if the folder's disk cannot take this much."""
+    disk = shutil.disk_usage(folder)
+    if disk.total > 0 and disk.free < needed_bytes:  # some network mounts report no size at all
+        reason = f"The disk is full: the tracks need {needed_bytes / 1e6:.0f} MB and {disk.free / 1e6:.0f} MB is free"
+        raise OSError(errno.ENOSPC, reason, str(folder))
+
+
+def check_not_recording(folder: Path, fix: str) -> None:
     """A live run holds the lock for an hour, which is too long to wait."""
     try:
         with suppress(InputError):  # `_check_contents` says what is wrong with a result.json
@@ -74,7 +85,7 @@ def _check_not_recording(folder: Path) -> None:
                 with locked(folder, wait=False):
                     return
     except BlockingIOError:
-        raise InputError(f"{folder}: a coordinator is recording into it. Stop it, or choose another folder.") from None
+        raise InputError(f"{folder}: a coordinator is recording into it. {fix}.") from None
 
 
 def _check_contents(folder: Path, overwrite: bool) -> None:
@@ -116,19 +127,12 @@ def _publish(folder: Path) -> None:
     old = _old_result_files(folder)
     new = {path.name for path in draft.iterdir()} - {PENDING_MANIFEST}
     (draft / CLAIMS).write_text("\n".join(old | new), "utf-8")
-    _sync([draft / CLAIMS])
+    sync(draft / CLAIMS)
     for name in (MANIFEST, *(old - new)):
         (folder / name).unlink(missing_ok=True)
     for name in new:
         (draft / name).replace(folder / name)
     (draft / PENDING_MANIFEST).replace(folder / MANIFEST)
-
-
-def _sync(paths: Iterable[Path]) -> None:
-    """After a power cut, a file that was renamed before it reached the disk would be there, but empty."""
-    for path in paths:
-        with path.open("r+b") as file:
-            os.fsync(file.fileno())
 
 
 @contextmanager

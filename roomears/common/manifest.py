@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, ValidationError
 
+from roomears.common.edits import Edits, TalkerName
 from roomears.common.errors import InputError
 from roomears.common.rig import Rig
 from roomears.common.tomlfile import explain
@@ -21,14 +22,16 @@ MICROPHONE = "result-microphone.flac"
 
 # Only such names are ever read or removed, whatever a result.json claims.
 RESULT_FILE = re.compile(
-    r"^(talker-\d+\.wav|result\.(json|rttm|png)|result-(maps\.npz|states\.msgpack|microphone\.flac))$"
+    r"^((talker|result-merged|result-unmerged)-\d+\.wav|result\.(json|rttm|png)"
+    r"|result-(maps\.npz|states\.msgpack|microphone\.flac))$"
 )
 FileName = Annotated[str, Field(pattern=RESULT_FILE.pattern)]
-_LIVE_KEYS = ("zero_utc", "unfinished", "reserved")
+_KEYS_IF_SET = ("edits", "unmerged", "zero_utc", "unfinished", "reserved")
 
 
 class TalkerEntry(BaseModel):
     id: int
+    name: TalkerName = ""
     audio: FileName
     position: tuple[FiniteFloat, FiniteFloat, FiniteFloat] | None
     bearings_deg: dict[str, FiniteFloat]
@@ -62,20 +65,38 @@ class Manifest(BaseModel):
     maps: FileName | None = None
     states: FileName | None = None
     microphone: MicrophoneEntry | None = None
+    edits: Edits = Edits()
+    unmerged: list[TalkerEntry] = []  # the talkers that merges took in, as they were found
     zero_utc: AwareDatetime | None = None
     unfinished: bool = False  # a live run is writing it, or was killed: its tracks may have grown past `duration_s`
-    reserved: list[FileName] = []  # files that a live run may have made, and that no other key names yet
+    reserved: list[FileName] = []  # files that a live run or an edit may have made, and that no other key names yet
 
     def files(self) -> set[str]:
         """The names of all the result's files."""
         names = {MANIFEST, self.rttm, self.picture, self.maps, self.states, self.microphone and self.microphone.audio}
-        names |= {talker.audio for talker in self.talkers}
+        names |= {talker.audio for talker in self.talkers + self.unmerged}
         return {name for name in names if name} | set(self.reserved)
+
+    def members(self, talker_id: int) -> list[TalkerEntry]:
+        """Those whose tracks are summed in this talker's; none if it is no sum."""
+        return [entry for entry in self.unmerged if self.edits.owner_of(entry.id) == talker_id]
+
+    def originals(self) -> list[TalkerEntry]:
+        """The talkers as they were before any merge."""
+        plain = [talker for talker in self.talkers if not self.members(talker.id)]
+        return sorted(plain + self.unmerged, key=lambda entry: entry.id)
+
+    def all_edits(self) -> Edits:
+        """With any names that were written into result.json by hand."""
+        return self.edits.naming({talker.id: talker.name for talker in self.talkers})
 
     def to_json(self) -> str:
         """Indented, with each list of numbers on one line."""
         data = self.model_dump(mode="json", by_alias=True)
-        data = {key: value for key, value in data.items() if value or key not in _LIVE_KEYS}
+        data = {key: value for key, value in data.items() if value or key not in _KEYS_IF_SET}
+        for talker in data["talkers"] + data.get("unmerged", []):
+            if not talker["name"]:
+                del talker["name"]
         text = json.dumps(data, indent=2, allow_nan=False)
         return re.sub(r"\[\n([-+.,e\d\s]+)\]", lambda found: f"[{' '.join(found[1].split())}]", text) + "\n"
 
@@ -83,6 +104,16 @@ class Manifest(BaseModel):
 def track_name(talker_id: int) -> str:
     """The name of a talker's WAV file."""
     return f"talker-{talker_id}.wav"
+
+
+def unmerged_name(talker_id: int) -> str:
+    """Where a merged talker's own track waits for an undo."""
+    return f"result-unmerged-{talker_id}.wav"
+
+
+def merged_name(talker_id: int) -> str:
+    """The passing name of a new sum of tracks."""
+    return f"result-merged-{talker_id}.wav"
 
 
 def read_manifest(folder: Path) -> Manifest:

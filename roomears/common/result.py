@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roomears.common.destination import check_destination
+from roomears.common.edits import Edits
 from roomears.common.faults import Fault
 from roomears.common.rig import Rig
 from roomears.common.states import States
@@ -26,6 +27,7 @@ class Talker:
     position: tuple[float, ...] | None = None
     bearings_deg: dict[str, float] = field(default_factory=dict)
     segments: list[tuple[float, float]] = field(default_factory=list)
+    name: str = ""  # that the user gave
 
     @property
     def audio(self) -> NDArray[np.float32]:
@@ -81,6 +83,8 @@ class Result:
     zero_utc: datetime | None = None  # only a live result knows it
     states: States | None = None
     microphone: Microphone | None = None
+    edits: Edits = field(default_factory=Edits)  # which `talkers` and `states` show already
+    unmerged: list[Talker] = field(default_factory=list)  # those whom merges took in, kept for an undo
     faults: list[Fault] = field(default_factory=list)  # in memory only; each is in `warnings` too
 
     @property

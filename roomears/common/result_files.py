@@ -1,16 +1,15 @@
 """A result to and from the files of its folder."""
 
-import errno
 import math
 import os
-import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roomears.common.destination import PENDING_MANIFEST, draft_folder
+from roomears.common.destination import PENDING_MANIFEST, check_space, draft_folder
 from roomears.common.errors import InputError
 from roomears.common.manifest import (
     FORMAT,
@@ -25,16 +24,34 @@ from roomears.common.manifest import (
     TalkerEntry,
     read_manifest,
     track_name,
+    unmerged_name,
 )
 from roomears.common.result import FloorMap, Microphone, NodeClock, Result, Talker
 from roomears.common.rig import NodeSpec, Rig
-from roomears.common.states import States, read_states
+from roomears.common.rttm import rttm_text
+from roomears.common.states import Packed, States, read_states
 from roomears.common.track import SAMPLE_BYTES, Track
 from roomears.common.updates import LiveTalker, NodeStatus
 from roomears.common.wavfile import read_track, write_track
 from roomears.dsp.units import RATE
 
 BearingMaps = dict[str, NDArray[np.floating]]
+
+
+class _MergedStates(States):
+    """They are read under their owners' ids and saved under their own, so that a merge can still be undone."""
+
+    def __init__(self, spool_folder: str | os.PathLike[str] | None, path: Path, owners: dict[int, int]) -> None:
+        super().__init__(spool_folder, read_states(path))
+        self._owners = owners
+
+    def __iter__(self) -> Iterator[Packed]:
+        for own in super().__iter__():
+            yield own.unpacked().relabelled(self._owners).packed() if self._owners.keys() & own.labels else own
+
+    def save(self, path: Path) -> None:
+        with path.open("wb") as file:
+            file.writelines(glimpse.to_bytes() for glimpse in super().__iter__())
 
 
 def write_result(result: Result, folder: Path, overwrite: bool) -> None:
@@ -44,11 +61,13 @@ def write_result(result: Result, folder: Path, overwrite: bool) -> None:
     manifest = _manifest(result)
     length = round(result.duration_s * RATE)
     with draft_folder(folder, overwrite) as draft:
-        _check_space(folder, len(result.talkers) * length * SAMPLE_BYTES)
-        for talker in result.talkers:
-            write_track(draft / track_name(talker.id), talker.track, length)
-        if result.microphone:
-            write_track(draft / MICROPHONE, result.microphone.track, length)
+        entries, talkers = manifest.talkers + manifest.unmerged, result.talkers + result.unmerged
+        tracks = {entry.audio: talker.track for entry, talker in zip(entries, talkers, strict=True)}
+        if result.microphone and manifest.microphone:
+            tracks[MICROPHONE] = result.microphone.track
+        check_space(folder, len(tracks) * length * SAMPLE_BYTES)
+        for name, track in tracks.items():
+            write_track(draft / name, track, length)
         if result.states:
             result.states.save(draft / STATES)
         if manifest.maps:
@@ -62,26 +81,27 @@ def read_result(folder: Path, spool_folder: str | os.PathLike[str] | None) -> Re
     """Reads all the files of a result folder."""
     manifest = read_manifest(folder)
     result = described_result(manifest, [read_track(folder / entry.audio, spool_folder) for entry in manifest.talkers])
+    result.unmerged = [_talker(entry, read_track(folder / entry.audio, spool_folder)) for entry in manifest.unmerged]
     if manifest.unfinished:
         _even_out(result)
     elif manifest.duration_s is not None:
-        _check_lengths(folder, result.talkers, round(manifest.duration_s * RATE))
+        for entry, talker in zip(manifest.talkers + manifest.unmerged, result.talkers + result.unmerged, strict=True):
+            _check_length(folder / entry.audio, talker.track, round(manifest.duration_s * RATE))
     if manifest.maps:
-        result.map, result.bearing_maps = _read_maps(folder / manifest.maps)
+        result.map, result.bearing_maps = read_maps(folder / manifest.maps)
     if manifest.states:
-        result.states = States(spool_folder, read_states(folder / manifest.states))
-    if entry := manifest.microphone:
-        result.microphone = Microphone(entry.node, read_track(folder / entry.audio, spool_folder))
+        listed = {talker.id for talker in manifest.talkers}  # a part that was killed has not made its merges
+        owners = {merged: owner for merged, owner in manifest.edits.owners.items() if merged not in listed}
+        result.states = _MergedStates(spool_folder, folder / manifest.states, owners)
+    if microphone := manifest.microphone:
+        result.microphone = Microphone(microphone.node, read_track(folder / microphone.audio, spool_folder))
     return result
 
 
 def described_result(manifest: Manifest, tracks: list[Track]) -> Result:
     """The result that the manifest describes, with these tracks and no maps."""
     return Result(
-        talkers=[
-            Talker(entry.id, track, **entry.model_dump(exclude={"id", "audio"}))
-            for entry, track in zip(manifest.talkers, tracks, strict=True)
-        ],
+        talkers=[_talker(entry, track) for entry, track in zip(manifest.talkers, tracks, strict=True)],
         nodes=[NodeClock(**entry.model_dump()) for entry in manifest.nodes],
         warnings=manifest.warnings,
         duration_s=manifest.duration_s or max((track.length for track in tracks), default=0) / RATE,
@@ -91,7 +111,12 @@ def described_result(manifest: Manifest, tracks: list[Track]) -> Result:
         method=manifest.method,
         output=manifest.output,
         zero_utc=manifest.zero_utc,
+        edits=manifest.edits,
     )
+
+
+def _talker(entry: TalkerEntry, track: Track) -> Talker:
+    return Talker(entry.id, track, **entry.model_dump(exclude={"id", "audio"}))
 
 
 def _even_out(result: Result) -> None:
@@ -105,9 +130,11 @@ def _even_out(result: Result) -> None:
 def _manifest(result: Result) -> Manifest:
     if len({talker.id for talker in result.talkers}) < len(result.talkers):
         raise ValueError("two talkers have the same id")
+    edits = result.edits.naming({talker.id: talker.name for talker in result.talkers})
+    microphone = result.microphone if round(result.duration_s * RATE) else None  # an empty FLAC file does not open
     return Manifest(
         format=FORMAT,
-        talkers=[talker_entry(talker, talker.segments) for talker in result.talkers],
+        talkers=[talker_entry(talker, talker.segments, edits.name_of(talker.id)) for talker in result.talkers],
         nodes=[node_entry(node) for node in result.nodes],
         warnings=result.warnings,
         duration_s=result.duration_s,
@@ -118,18 +145,24 @@ def _manifest(result: Result) -> Manifest:
         picture=PICTURE,
         maps=MAPS if result.map is not None or result.bearing_maps else None,
         states=STATES if result.states else None,
-        microphone=MicrophoneEntry(node=result.microphone.node, audio=MICROPHONE) if result.microphone else None,
+        microphone=MicrophoneEntry(node=microphone.node, audio=MICROPHONE) if microphone else None,
+        edits=edits,
+        unmerged=[
+            talker_entry(talker, talker.segments).model_copy(update={"audio": unmerged_name(talker.id)})
+            for talker in result.unmerged
+        ],
         zero_utc=result.zero_utc,
     )
 
 
-def talker_entry(talker: Talker | LiveTalker, segments: list[tuple[float, float]]) -> TalkerEntry:
+def talker_entry(talker: Talker | LiveTalker, segments: list[tuple[float, float]], name: str = "") -> TalkerEntry:
     """The talker as result.json lists them."""
     position = None if talker.position is None else [_rounded(at, 3) for at in talker.position]
     bearings = {name: _rounded(bearing, 2) for name, bearing in talker.bearings_deg.items()}
     return TalkerEntry.model_validate(
         {
             "id": talker.id,
+            "name": name,
             "audio": track_name(talker.id),
             "position": None if position is None or None in position else position,
             "bearings_deg": {name: bearing for name, bearing in bearings.items() if bearing is not None},
@@ -148,33 +181,12 @@ def _rounded(value: float | None, decimals: int) -> float | None:
     return round(float(value), decimals) + 0.0 if value is not None and math.isfinite(value) else None
 
 
-def _check_space(folder: Path, needed_bytes: int) -> None:
-    disk = shutil.disk_usage(folder)
-    if disk.total > 0 and disk.free < needed_bytes:  # some network mounts report no size at all
-        reason = f"The disk is full: the tracks need {needed_bytes / 1e6:.0f} MB and {disk.free / 1e6:.0f} MB is free"
-        raise OSError(errno.ENOSPC, reason, str(folder))
-
-
-def _check_lengths(folder: Path, talkers: list[Talker], length: int) -> None:
+def _check_length(path: Path, track: Track, length: int) -> None:
     """A WAV that was only partly copied reads without error."""
-    for talker in talkers:
-        if talker.track.length != length:
-            raise InputError(
-                f"{folder / track_name(talker.id)}: has {talker.track.length} samples, and the result spans {length}. "
-                "Restore it, or separate again."
-            )
-
-
-def rttm_text(manifest: Manifest, folder: Path) -> str:
-    """Who spoke when, with the folder's name for the recording's."""
-    title = folder.resolve().name
-    # Fields are split at white space, and readers differ over anything but plain characters.
-    recording = "".join(letter if letter.isalnum() or letter in "-_." else "_" for letter in title) or "result"
-    turns = sorted((start, end, talker.id) for talker in manifest.talkers for start, end in talker.segments)
-    return "".join(
-        f"SPEAKER {recording} 1 {start:.3f} {end - start:.3f} <NA> <NA> talker-{talker_id} <NA> <NA>\n"
-        for start, end, talker_id in turns
-    )
+    if track.length != length:
+        raise InputError(
+            f"{path}: has {track.length} samples, and the result spans {length}. Restore it, or separate again."
+        )
 
 
 def _write_maps(path: Path, result: Result) -> None:
@@ -185,7 +197,8 @@ def _write_maps(path: Path, result: Result) -> None:
     np.savez_compressed(path, **arrays)
 
 
-def _read_maps(path: Path) -> tuple[FloorMap | None, BearingMaps]:
+def read_maps(path: Path) -> tuple[FloorMap | None, BearingMaps]:
+    """The floor map and the bearing maps in result-maps.npz."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as maps:
             floor_map, bearing_maps = None, {}

@@ -31,7 +31,7 @@ GENERAL_HINT = 'Lines look like: name = "text" or size = [1.5, 2.0]'
 
 def load_toml(path: str | os.PathLike[str], model: type[Model]) -> Model:
     """The file as a `model`. Every fault is an `InputError` that names the file, the table and the key."""
-    data = _parse(Path(path))
+    data = parse_toml(Path(path))
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -54,7 +54,8 @@ def did_you_mean(word: str, choices: Sequence[str]) -> str:
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def parse_toml(path: Path) -> dict[str, Any]:
+    """The file's tables and keys, whatever they are."""
     text = _read_text(path)
     try:
         return tomllib.loads(text)

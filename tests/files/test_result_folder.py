@@ -194,7 +194,7 @@ def test_a_crash_at_any_step_leaves_a_whole_result_or_none_and_can_be_run_again(
 
 
 def test_of_two_saves_at_once_one_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(destination, "_sync", lambda paths: time.sleep(0.05))
+    monkeypatch.setattr(destination, "sync", lambda path: time.sleep(0.01))
     with ThreadPoolExecutor(2) as pool:
         saves = [pool.submit(example_result().save, tmp_path) for _ in range(2)]
     assert {type(save.exception()) for save in saves} == {InputError, type(None)}

@@ -93,7 +93,7 @@ def manifest_of(folder):
 
 def _record_until_killed(folder):
     """Each line on stdin brings one more second."""
-    live = LiveFolder(folder, RIG, raw=True)
+    live = LiveFolder(Recorder(folder, RIG, raw=True))
     for second in count():
         feed(live, meeting(second, second + 1))
         print(second + 1, flush=True)

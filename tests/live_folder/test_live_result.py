@@ -25,8 +25,7 @@ from roomears.runtime.live_folder.account import MOST_WARNINGS
 
 def test_a_finished_run_is_a_whole_private_result(tmp_path):
     folder = tmp_path / "out"
-    live = feed(LiveFolder(folder, RIG, raw=True), [Reply(Peer(b"", ""), status(0)), *meeting(0, 2)])
-    assert live.recording == f"tracks and raw microphones in {folder}"
+    live = feed(LiveFolder(Recorder(folder, RIG, raw=True)), [Reply(Peer(b"", ""), status(0)), *meeting(0, 2)])
     live.close()
     result = load_result(folder)
     assert (result.duration_s, result.method, result.warnings) == (2, "cacg", [])

@@ -27,7 +27,7 @@ CHILD = [sys.executable, live_events.__file__]
 @pytest.fixture(autouse=True)
 def _skip_drawing(monkeypatch):
     monkeypatch.setattr(picture, "save_picture", lambda result, path: path.write_bytes(b"picture"))
-    monkeypatch.setattr(part, "_drawn", lambda manifest: b"picture")
+    monkeypatch.setattr(part, "drawn", lambda *_: b"picture")
 
 
 def contents(folder):
@@ -56,7 +56,7 @@ def test_after_a_kill_all_but_the_last_two_seconds_opens(tmp_path):
             np.testing.assert_array_equal(audio[: 5 * RATE], voice(talker.id, 0, 5 * RATE))
     assert open_inputs(tmp_path / "raw" / "rig.toml")[1][0].length >= 5 * RATE
     before = contents(tmp_path)
-    assert [talker.id for talker in record(tmp_path, meeting(0, 1)).known] == [1, 2]
+    assert [talker.id for talker in record(tmp_path, meeting(0, 1)).earlier.talkers] == [1, 2]
     assert before.items() < contents(tmp_path).items()
 
 
@@ -91,8 +91,8 @@ def test_a_track_that_a_power_cut_left_short_is_padded(tmp_path):
 def test_restarts_take_subfolders_and_know_where_talkers_last_were(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     runs = [record(tmp_path, [update(talker, 0, 1, position=(x, 1, 1))]) for talker, x in ((1, 1), (2, 2), (1, 3))]
-    assert [run.path for run in runs] == parts(tmp_path) and runs[0].known == []
-    assert [(talker.id, talker.position[0]) for talker in record(tmp_path, []).known] == [(1, 3), (2, 2)]
+    assert [run.path for run in runs] == parts(tmp_path) and runs[0].earlier.talkers == []
+    assert [(talker.id, talker.position[0]) for talker in record(tmp_path, []).earlier.talkers] == [(1, 3), (2, 2)]
 
 
 @pytest.mark.parametrize("name", ["talker-1.wav", "result.json", "raw"])
@@ -127,13 +127,13 @@ def test_overwriting_is_refused_while_it_records_and_spares_later_parts(tmp_path
 def test_wrong_settings_are_refused_at_once(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="is not a folder"):
-        LiveFolder(tmp_path / "file" / "out", RIG)
+        Recorder(tmp_path / "file" / "out", RIG)
     with pytest.raises(InputError, match="cannot be written to"):
-        LiveFolder(tmp_path / ("x" * 300), RIG)
+        Recorder(tmp_path / ("x" * 300), RIG)
     with pytest.raises(InputError, match="above zero"):
-        LiveFolder(tmp_path, RIG, most_bytes=0)
+        Recorder(tmp_path, RIG, most_bytes=0)
     with pytest.raises(InputError, match="1 s or more"):
-        LiveFolder(tmp_path, RIG, part_s=0)
+        Recorder(tmp_path, RIG, part_s=0)
 
 
 def test_the_cap_counts_earlier_results_and_stops_with_one_message(tmp_path):
@@ -142,7 +142,7 @@ def test_the_cap_counts_earlier_results_and_stops_with_one_message(tmp_path):
     told = []
     run = record(tmp_path, meeting(0, 30), raw=True, most_bytes=2_500_000, tell=told.append)
     result = load_result(run.path)
-    assert len(told) == 1 and all("cap of 2.5 MB" in text for text in (*told, run.recording, *result.warnings))
+    assert len(told) == 1 and all("cap of 2.5 MB" in text for text in (*told, run.stopped, *result.warnings))
     assert 2_000_000 < sum(map(len, contents(tmp_path).values())) - 3_000_000 <= 2_500_000
     np.testing.assert_array_equal(result.talkers[1].audio, voice(2, 0, round(result.duration_s * RATE)))
     assert "cap of 1 MB" in load_result(record(tmp_path, meeting(0, 1), most_bytes=10**6).path).warnings[-1]
@@ -164,20 +164,22 @@ def test_a_disk_that_really_fills_leaves_a_finished_result(tmp_path):
 
 def test_a_stuck_disk_holds_nothing_up_and_what_was_queued_is_kept(tmp_path, monkeypatch):
     told, unstuck = [], threading.Event()
-    live = LiveFolder(tmp_path, RIG, tell=told.append)
+    live = LiveFolder(Recorder(tmp_path, RIG, tell=told.append))
     monkeypatch.setattr(threaded, "MOST_QUEUED_BYTES", 1_000_000)
     monkeypatch.setattr(os, "fsync", lambda descriptor: unstuck.wait())
     feed(live, meeting(0, 30))
     unstuck.set()
     live.close()
     result = load_result(tmp_path)
-    assert len(told) == 1 and all("cannot keep up" in text for text in (*told, live.recording, result.warnings[-1]))
+    assert len(told) == 1 and all(
+        "cannot keep up" in text for text in (*told, live.recorder.stopped, result.warnings[-1])
+    )
     assert 2 < result.duration_s < 8
 
 
 def test_a_slow_picture_does_not_stall_the_next_part(tmp_path, monkeypatch):
     drawn = threading.Event()
-    monkeypatch.setattr(part, "_drawn", lambda manifest: drawn.wait() and b"picture")
+    monkeypatch.setattr(part, "drawn", lambda *_: drawn.wait() and b"picture")
     recorder = feed(Recorder(tmp_path, RIG, part_s=30), [update(1, 0, 1), *meeting(50, 55)])
     later_s = load_result(recorder.path).duration_s
     drawn.set()

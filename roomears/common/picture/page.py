@@ -12,7 +12,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from roomears.common.picture.compass import draw_compasses, grid_shape, nodes_with_bearings
 from roomears.common.picture.floor import draw_floor
-from roomears.common.picture.style import FAINT, SETTINGS, talker_colour
+from roomears.common.picture.style import FAINT, SETTINGS, talker_colour, talker_label
 from roomears.common.result import Result
 
 WIDTH_INCHES = 9.0
@@ -83,7 +83,7 @@ def _draw_timeline(axes: Axes, result: Result) -> None:
         axes.broken_barh(bars, (row - 0.35, 0.7), color=talker_colour(talker.id), linewidth=0.4)
     if not result.talkers:
         axes.text(0.5, 0.5, "No talkers were found", transform=axes.transAxes, ha="center", va="center", size=13)
-    axes.set_yticks(range(len(result.talkers)), [f"talker {talker.id}" for talker in result.talkers])
+    axes.set_yticks(range(len(result.talkers)), [talker_label(talker.id, talker.name) for talker in result.talkers])
     axes.set(xlim=(0, result.duration_s / unit_s or 1), ylim=(max(len(result.talkers), 1) - 0.5, -0.5))
     axes.set(xlabel=f"time ({unit})", title="Who spoke when", axisbelow=True)
     axes.grid(axis="x", color=FAINT, visible=True)

@@ -13,7 +13,7 @@ FAINT = "#DDDDDD"
 LIKELIHOOD = LinearSegmentedColormap.from_list("likelihood", ["white", "#555555"])  # grey leaves hue to the talkers
 MAX_LABEL_LENGTH = 20
 
-# Node names are the user's text: a $ in one must not start a formula.
+# Names are the user's text: a $ in one must not start a formula.
 SETTINGS: dict[Any, Any] = {"text.parse_math": False, "font.size": 10, "axes.titlesize": 11, "axes.edgecolor": INK}
 
 
@@ -32,8 +32,16 @@ def mark_talker(axes: Axes, x: float, y: float, talker_id: int, size: float = 18
     )
 
 
+def talker_label(talker_id: int, name: str) -> str:
+    """A name keeps the number beside it, which the marks carry."""
+    return f"{_shortened(name)} ({talker_id})" if name else f"talker {talker_id}"
+
+
 def node_label(name: str, is_used: bool) -> str:
+    return _shortened(name) if is_used else f"{_shortened(name)} (not used)"
+
+
+def _shortened(name: str) -> str:
     """Long names lose their middle, since recorders' file names differ at the end."""
     half = MAX_LABEL_LENGTH // 2
-    label = name if len(name) <= MAX_LABEL_LENGTH else f"{name[:half]}…{name[-half:]}"
-    return label if is_used else f"{label} (not used)"
+    return name if len(name) <= MAX_LABEL_LENGTH else f"{name[:half]}…{name[-half:]}"

@@ -53,6 +53,18 @@ class LiveCoordinator:
         """The rig's nodes and then all others that have joined, so perhaps none."""
         return Rig.model_construct(room=self._separator.room, nodes=list(self._members.parts.values()))
 
+    def bookmark(self, now_s: float) -> Callable[[], int | None]:
+        """Tells at any later time which sample from zero was taken now; None until a node has sent audio."""
+        timeline, sample = self._separator.timeline, None
+
+        def from_zero() -> int | None:
+            nonlocal sample
+            if sample is None and timeline.origin_s is not None:  # only once, since the origin follows the drift
+                sample = math.ceil(timeline.position(now_s))
+            return None if sample is None else sample - self._separator.zero
+
+        return from_zero
+
     def rearrange(self, rig: Rig) -> None:
         """Take this rig's room, and its positions and yaws of the nodes that are known."""
         self._separator.room = rig.room

@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import UTC, datetime
 
+from roomears.common.edits import Edits
 from roomears.common.manifest import FORMAT, Manifest
 from roomears.common.result_files import node_entry, talker_entry
 from roomears.common.rig import MAX_NODES, NodeSpec, Rig
@@ -16,10 +17,10 @@ _LONGEST_WARNING = 500
 class Account:
     """It takes times on the run's timeline, and gives them from the part's `start_s`."""
 
-    def __init__(self, rig: Rig | None, start_s: float) -> None:
+    def __init__(self, rig: Rig | None, edits: Edits, start_s: float) -> None:
         self.talkers: dict[int, LiveTalker] = {}
         self.last_words: list[str] = []  # why the part ended early, which no number of other warnings crowds out
-        self._rig, self._start_s = rig, start_s
+        self.rig, self.edits, self._start_s = rig, edits, start_s
         self._nodes = {node.name: NodeStatus(name=node.name, state="expected") for node in (rig.nodes if rig else ())}
         self._method = self._output = ""
         self._zero_utc: datetime | None = None
@@ -69,18 +70,22 @@ class Account:
     def manifest(self, turns: Turns, duration_s: float) -> Manifest:
         return Manifest(
             format=FORMAT,
-            talkers=[talker_entry(self.talkers[talker_id], own) for talker_id, own in turns.items()],
+            talkers=[
+                talker_entry(self.talkers[talker], own, self.edits.name_of(talker)) for talker, own in turns.items()
+            ],
             nodes=[node_entry(node) for node in self._nodes.values()],
             warnings=self.warnings(),
             duration_s=duration_s,
             method=self._method,
             output=self._output,
             rig=self._rig_with_newcomers(),
+            edits=self.edits,
             zero_utc=self._zero_utc,
         )
 
     def _rig_with_newcomers(self) -> Rig | None:
-        if self._rig is None:
+        if self.rig is None:
             return None
-        newcomers = [NodeSpec(name=name) for name in list(self._nodes)[len(self._rig.nodes) : MAX_NODES]]
-        return self._rig.model_copy(update={"nodes": self._rig.nodes + newcomers})
+        named = {node.name for node in self.rig.nodes}
+        nodes = self.rig.nodes + [NodeSpec(name=name) for name in self._nodes if name not in named]
+        return self.rig.model_copy(update={"nodes": nodes[:MAX_NODES]}) if nodes else None

@@ -1,11 +1,13 @@
 """How much more may be written before the user's cap or the disk's reserve is reached."""
 
+import errno
 import shutil
 from pathlib import Path
 
 from roomears.runtime.live_folder.places import held_bytes
 
 DISK_FULL = "the disk is full. Free some space, then start again"
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 _RESERVE_BYTES = 100_000_000  # for result.json, and for the rest of the system
 _FINISHING_BYTES = 300_000  # result.json, the RTTM and the picture
@@ -14,6 +16,17 @@ _PAGE_BYTES = 4096
 
 class NoRoomError(Exception):
     """The message is the cause and the fix."""
+
+
+def cause_of(error: Exception) -> str:
+    """Why a write failed, and the fix."""
+    if isinstance(error, NoRoomError):
+        return str(error)
+    if not isinstance(error, OSError):
+        return f"a fault in roomears ({type(error).__name__}: {error}). Please report it"
+    return (
+        DISK_FULL if error.errno in NO_SPACE else f"{error.strerror}. Check the folder and its disk, then start again"
+    )
 
 
 class Allowance:
@@ -30,6 +43,11 @@ class Allowance:
             self.check_cap(size)
         self._on_disk -= size
         self._under_cap -= size
+
+    def check(self, size: int) -> None:
+        """Measures afresh, so any thread may call it."""
+        fresh = Allowance(self._folder, self._most_bytes)
+        fresh.spend(size)
 
     def check_disk(self, size: int = 0) -> None:
         disk = shutil.disk_usage(self._folder)

@@ -13,7 +13,7 @@ from roomears.common import wavfile
 from roomears.common.track import SAMPLE_BYTES
 from roomears.dsp.units import RATE, Floats
 from roomears.runtime.live_folder.allowance import Allowance
-from roomears.runtime.live_folder.places import PRIVATE_FILE
+from roomears.runtime.live_folder.places import open_new
 
 _HEADER = struct.Struct("<4sI4s 4sIQQQI 4sIHHIIHH 4sII 4sI")
 _IEEE_FLOAT = 3
@@ -28,7 +28,7 @@ class GrowingWav:
         self.length = 0  # as readers see it
         self.end = 0  # of the furthest write
         self._allowance = allowance
-        self._file = open(path, "x+b", 0, opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE))  # noqa: SIM115
+        self._file = open_new(path)
         self._put(0, _header(channels, 0))
 
     def write(self, start: int, audio: Floats) -> None:

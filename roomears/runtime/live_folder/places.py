@@ -1,4 +1,4 @@
-"""Where in the user's folder each part of a live result goes, and what earlier runs left there."""
+"""Where in the user's folder each part of a live result goes."""
 
 import os
 import re
@@ -8,11 +8,11 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
+from typing import BinaryIO
 
+from roomears.common.atomic import replacing
 from roomears.common.destination import DRAFT, PENDING_MANIFEST, locked
-from roomears.common.errors import InputError
-from roomears.common.manifest import RESULT_FILE, read_manifest
-from roomears.common.updates import LiveTalker
+from roomears.common.manifest import RESULT_FILE
 
 RAW = "raw"
 PRIVATE_FOLDER, PRIVATE_FILE = 0o700, 0o600
@@ -38,13 +38,8 @@ class Place:
             self.write(f"{DRAFT}/{_BALLAST}", bytes(_BALLAST_BYTES))
 
     def write(self, name: str, content: bytes) -> None:
-        """Replaces a file so that readers, a kill and a power cut all find the old one or the new one, whole."""
-        pending = self.draft / PENDING_MANIFEST
-        with open(pending, "wb", opener=lambda path, flags: os.open(path, flags, PRIVATE_FILE)) as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        pending.replace(self.path / name)
+        with replacing(self.path / name, self.draft / PENDING_MANIFEST, PRIVATE_FILE) as pending:
+            pending.write_bytes(content)
 
     def drop_ballast(self) -> None:
         """Frees room for the last result.json, in case another program has filled the disk."""
@@ -75,27 +70,23 @@ def new_place(folder: Path, utc_s: float) -> Place:
             path = folder / f"{stamp}-{next(numbers):03}"
 
 
-def known_talkers(folder: Path) -> list[LiveTalker]:
-    """Each talker of the folder's results, where they were last."""
-    talkers = {}
-    for part in _parts(folder):
-        with suppress(InputError):  # a damaged part must not keep the network from starting
-            for entry in read_manifest(part).talkers:
-                talkers[entry.id] = LiveTalker(id=entry.id, position=entry.position, bearings_deg=entry.bearings_deg)
-    return [talkers[talker_id] for talker_id in sorted(talkers)]
+def open_new(path: Path) -> BinaryIO:
+    """A private file with no buffer."""
+    return open(path, "x+b", 0, opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE))
 
 
 def held_bytes(folder: Path) -> int:
     """The disk that the folder's results take up. Holes and the user's other files do not count."""
     total = 0
-    for part in _parts(folder):
+    for part in parts_in(folder):
         for path in _result_files(part):
             with suppress(OSError):  # the user may be clearing out old parts
                 total += path.stat().st_blocks * _STAT_BLOCK_BYTES
     return total
 
 
-def _parts(folder: Path) -> list[Path]:
+def parts_in(folder: Path) -> list[Path]:
+    """Where the folder's results may be, oldest first."""
     return [folder, *sorted(path for path in folder.glob("*") if _PART_NAME.fullmatch(path.name))]
 
 

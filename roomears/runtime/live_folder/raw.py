@@ -25,9 +25,14 @@ class _Recording:
 class RawFolder:
     def __init__(self, place: Place, rig: Rig | None, allowance: Allowance) -> None:
         self._place, self._allowance = place, allowance
+        self._recordings: dict[str, _Recording] = {}
+        self.rearrange(rig)
+
+    def rearrange(self, rig: Rig | None) -> None:
         self._room = rig.room if rig else None
         self._named = {node.name: node for node in rig.nodes} if rig else {}
-        self._recordings: dict[str, _Recording] = {}
+        if self._recordings:
+            self._write_rig()
 
     @property
     def files(self) -> list[GrowingWav]:

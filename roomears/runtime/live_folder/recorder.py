@@ -1,40 +1,44 @@
 """Turns a live coordinator's events into a result folder, hour by hour, on the caller's thread."""
 
-import errno
 import logging
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from roomears.common.destination import check_writable
+from roomears.common.edits import Edits
 from roomears.common.errors import InputError
 from roomears.common.manifest import Manifest
 from roomears.common.rig import Rig
+from roomears.common.states import Glimpse
 from roomears.common.updates import LiveTalker, Status, Update
 from roomears.coordinator.live.events import Event, Notice, RawAudio, Revision
 from roomears.dsp.units import RATE, Floats
-from roomears.runtime.live_folder.allowance import DISK_FULL, Allowance, NoRoomError
+from roomears.runtime.live_folder.allowance import NO_SPACE, Allowance, NoRoomError, cause_of
+from roomears.runtime.live_folder.earlier import Earlier, read_earlier
 from roomears.runtime.live_folder.part import Part
-from roomears.runtime.live_folder.places import Place, first_place, known_talkers, new_place
+from roomears.runtime.live_folder.places import Place, first_place, new_place
 from roomears.runtime.live_folder.speech import Speech
 from roomears.runtime.live_folder.tracks import REACH, cut
 
-log_warning = logging.getLogger(__name__).warning
+News = Event | Edits | Rig
+"""An event, or the edits or the rig that hold from now on."""
+
+_log_warning = logging.getLogger(__name__).warning
 
 _COMMIT = RATE // 2
 _STATUSES_PER_COMMIT = 4  # these keep the folder current while no audio comes
-_NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Recorder:
     """Only the constructor raises. Later trouble stops the recording, and `tell` hears of it once, on any thread.
 
-    `known` are the talkers of the folder's earlier results, and `path` is the part that is being written.
+    `path` is the part that is being written. Any thread may set `raw`.
     A part stays open for `REACH` after its end, for first syllables and revisions that reach back into it.
     """
 
@@ -46,14 +50,14 @@ class Recorder:
         raw: bool = False,
         most_bytes: int | None = None,
         part_s: float = 3600,
-        tell: Callable[[str], None] = log_warning,
+        tell: Callable[[str], None] = _log_warning,
         picture: bool = True,
     ) -> None:
         _check_limits(most_bytes, part_s)
         self.path = self._folder = folder
-        self.known: list[LiveTalker] = []
+        self.earlier, self._edits = Earlier(), Edits()
         self.stopped = ""  # the message that `tell` was given
-        self._rig, self._raw, self._tell, self._picture = rig, raw, tell, picture
+        self._rig, self.raw, self._tell, self._picture = rig, raw, tell, picture
         self._part_length = round(part_s * RATE)
         self._allowance, self._speech = Allowance(folder, most_bytes), Speech()
         self._parts: dict[int, Part] = {}  # the open ones, by their place on the timeline
@@ -65,15 +69,18 @@ class Recorder:
         self._finisher, self._announcing = ThreadPoolExecutor(1, "finisher"), threading.Lock()
         self._begin()
 
-    @property
-    def recording(self) -> str:
-        """What is being kept and where, or why nothing is."""
-        return self.stopped or f"tracks{' and raw microphones' * self._raw} in {self.path}"
-
-    def take(self, event: Event) -> None:
+    def take(self, event: News) -> None:
         if self._parts:
             with self._stopping_on_trouble():
                 self._dispatch(event)
+
+    def check_room(self) -> None:
+        """Raises `InputError` if a new recording in the same folder would stop at once. Any thread may call this."""
+        try:
+            with suppress(OSError):  # the next recorder makes the folder, or says why it cannot
+                self._allowance.check(0)
+        except NoRoomError as error:
+            raise InputError(f"Cannot record: {error}.") from None
 
     def announce_stop(self, reason: str) -> None:
         """Tells the user and the result why the recording ends early, once. Any thread may call this."""
@@ -95,12 +102,13 @@ class Recorder:
     def _begin(self) -> None:
         try:
             check_writable(self._folder)
-            self.known = known_talkers(self._folder)
+            self.earlier = read_earlier(self._folder)
+            self._edits = self.earlier.edits
             place = first_place(self._folder, time.time())
             self.path = place.path
             self._open_part(0, place)
         except OSError as error:
-            if error.errno not in _NO_SPACE:
+            if error.errno not in NO_SPACE:
                 raise InputError(
                     f"{self._folder}: cannot be written to: {error.strerror}. Choose another folder."
                 ) from None
@@ -120,9 +128,9 @@ class Recorder:
 
     def _fail(self, error: Exception) -> None:
         self._has_failed = True
-        self.announce_stop(_cause(error))
+        self.announce_stop(cause_of(error))
 
-    def _dispatch(self, event: Event) -> None:
+    def _dispatch(self, event: News) -> None:
         match event:
             case Update():
                 self._update(event)
@@ -133,8 +141,27 @@ class Recorder:
             case Notice(warning=True):
                 time_s = max(self._now / RATE, self._status.time_s if self._status else 0.0)
                 self._parts[self._current].account.warn(event.text, time_s)
-            case RawAudio() if self._raw:
+            case RawAudio() if self.raw:
                 self._write_raw(event)
+            case Glimpse():
+                self._write_glimpse(event)
+            case Edits():
+                self._set_edits(event)
+            case Rig():
+                self._rearrange(event)
+
+    def _set_edits(self, edits: Edits) -> None:
+        self._edits = edits
+        for part in self._parts.values():
+            part.account.edits = edits
+            part.commit(at_once=True)
+
+    def _rearrange(self, rig: Rig) -> None:
+        self._rig = rig
+        for part in (part for index, part in self._parts.items() if index >= self._current):
+            part.account.rig = rig
+            part.raw.rearrange(rig)
+            part.commit(at_once=True)
 
     def _update(self, update: Update) -> None:
         earliest = self._now if self._has_audio else 0  # until there is audio, zero may move
@@ -168,6 +195,10 @@ class Recorder:
                 piece = replace(raw, start=raw.start + span.start, audio=raw.audio[:, span])
                 part.raw.write(piece, at if index >= 0 else 0)
 
+    def _write_glimpse(self, glimpse: Glimpse) -> None:
+        if glimpse.start_s >= 0 and (part := self._part(round(glimpse.start_s * RATE) // self._part_length)):
+            part.states.write(glimpse.shifted(-part.start / RATE))
+
     def _note_status(self, status: Status) -> None:
         self._status, account = status, self._parts[self._current].account
         account.note_status(status)
@@ -196,7 +227,8 @@ class Recorder:
         return self._parts.get(index)
 
     def _open_part(self, index: int, place: Place) -> None:
-        part = self._parts[index] = Part(place, self._rig, index * self._part_length, self._speech, self._allowance)
+        start = index * self._part_length
+        part = self._parts[index] = Part(place, self._rig, self._edits, start, self._speech, self._allowance)
         if self._status:
             part.account.note_status(self._status)
         part.commit(at_once=True)
@@ -222,13 +254,3 @@ def _check_limits(most_bytes: int | None, part_s: float) -> None:
         raise InputError(f"The cap on the recording is {most_bytes} bytes. Give a size above zero, or no cap.")
     if not 1 <= part_s < math.inf:
         raise InputError(f"Each part of the result would last {part_s:g} s. Give 1 s or more.")
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, NoRoomError):
-        return str(error)
-    if not isinstance(error, OSError):
-        return f"a fault in roomears ({type(error).__name__}: {error}). Please report it"
-    return (
-        DISK_FULL if error.errno in _NO_SPACE else f"{error.strerror}. Check the folder and its disk, then start again"
-    )

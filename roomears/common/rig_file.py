@@ -1,0 +1,144 @@
+"""Moves a rig's nodes and walls, and saves that in the user's own file with all else left as it is."""
+
+import os
+import stat
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, ValidationError
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Array, Null, Table
+
+from roomears.common.atomic import replacing
+from roomears.common.errors import InputError
+from roomears.common.rig import NodeSpec, Number, Point, Rig, Room, load_rig
+from roomears.common.tomlfile import did_you_mean, explain, parse_toml
+from roomears.common.tomltext import to_toml
+
+_BOM = "\ufeff"
+
+
+class Pose(BaseModel):
+    """Where a node is, and which way it is turned. None is not known."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    position: Point | None = None
+    yaw_deg: Number | None = None
+
+
+def pose_of(node: NodeSpec) -> Pose:
+    return Pose(position=node.position, yaw_deg=node.yaw_deg)
+
+
+def moved(rig: Rig, poses: Mapping[str, Pose], room_size: Point | None = None) -> Rig:
+    """The rig with these poses and this room. Nodes that are not named stay, and with no size so does the room."""
+    names = [node.name for node in rig.nodes]
+    if strangers := [name for name in poses if name not in names]:
+        raise InputError(f"The rig has no node named {strangers[0]!r}.{did_you_mean(strangers[0], names)}")
+    nodes = [node.model_copy(update=dict(poses[node.name])) if node.name in poses else node for node in rig.nodes]
+    layout: dict[str, Any] = {"node": [{"name": node.name, **dict(pose_of(node))} for node in nodes]}
+    if size := room_size or (rig.room and rig.room.size):
+        layout["room"] = {"size": size}
+    layout["node"] = layout["node"] or [{"name": "none yet"}]  # a live rig has no nodes until one joins
+    return Rig.model_construct(room=_checked(layout, "The layout").room, nodes=nodes)
+
+
+def save_layout(path: str | os.PathLike[str], rig: Rig) -> None:
+    """Writes the room and the poses into the rig file, whole or not at all. Nodes that it lacks are added."""
+    target = Path(os.path.realpath(path))
+    try:
+        is_new = not target.exists()
+        if not is_new:
+            _check_same_rig(Path(path), rig)
+        old = "" if is_new else target.read_bytes().decode()
+        if not rig.nodes and "node" not in tomllib.loads(old.removeprefix(_BOM)):
+            raise InputError(f"{path}: a rig needs a node, and none has joined. Start one, then save again.")
+        new = _with_layout(old, rig)
+        _checked(tomllib.loads(new.removeprefix(_BOM)), f"{path} was not saved")
+        if new != old:
+            _write(target, new, is_new)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be saved: {error.strerror}. Check the file and its folder.") from None
+    except (tomllib.TOMLDecodeError, TOMLKitError) as error:
+        raise InputError(f"{path}: cannot be changed in place: {error}. Edit it by hand.") from None
+
+
+def _checked(data: dict[str, Any], source: str) -> Rig:
+    try:
+        return Rig.model_validate(data)
+    except ValidationError as error:
+        raise InputError(explain(error, Rig, data, source)) from None
+
+
+def _check_same_rig(path: Path, rig: Rig) -> None:
+    if parse_toml(path).keys() <= {"room"}:
+        return
+    theirs = [node.name for node in load_rig(path).nodes]
+    if not any(node.name in theirs for node in rig.nodes):
+        raise InputError(f"{path}: is another rig, with the nodes {', '.join(theirs)}. Move it, or save elsewhere.")
+
+
+def _write(target: Path, text: str, is_new: bool) -> None:
+    if not is_new:
+        target.open("r+b").close()  # a rename would replace even a file that the user has made read-only
+    mode = None if is_new else stat.S_IMODE(target.stat().st_mode)
+    with replacing(target, target.with_name(f".roomears-{os.urandom(6).hex()}"), mode) as pending:
+        pending.write_bytes(text.encode())
+
+
+def _with_layout(old: str, rig: Rig) -> str:
+    is_crlf = 0 < old.count("\r\n") == old.count("\n")
+    text = old.removeprefix(_BOM).replace("\r\n", "\n" if is_crlf else "\r\n")
+    document = tomlkit.parse(text)
+    tables = {str(table["name"]).strip(): table for table in document.get("node", [])}
+    added = []
+    if rig.room and "room" in document:
+        _set(document["room"], "size", rig.room.size)
+    elif rig.room:
+        added.append(f"[room]\n{to_toml(Room(size=rig.room.size))}")
+    for node in rig.nodes:
+        if node.name in tables:
+            for key, value in pose_of(node):
+                _set(tables[node.name], key, value)
+        elif isinstance(nodes := document.get("node"), Array):
+            nodes.append(table := tomlkit.inline_table())
+            table.update(tomllib.loads(_keys_of(node)))
+        else:
+            added.append(f"[[node]]\n{_keys_of(node)}")
+    text = document.as_string()
+    for block in added:
+        text += ("" if not text or text.endswith("\n\n") else "\n" if text.endswith("\n") else "\n\n") + block
+    return _BOM * old.startswith(_BOM) + text.replace("\n", "\r\n" if is_crlf else "\n")
+
+
+def _keys_of(node: NodeSpec) -> str:
+    said = {key for key, value in node if value not in (None, [])} & node.model_fields_set
+    return to_toml(NodeSpec.model_construct(said, **dict(node)))
+
+
+def _set(table: Any, key: str, value: Point | float | None) -> None:
+    """A number that is right already keeps its spelling, and a list keeps its line breaks and comments."""
+    if value is None:
+        table.pop(key, None)
+    elif key not in table:
+        _add(table, key, list(value) if isinstance(value, tuple) else value)
+    elif isinstance(value, tuple):
+        for axis, number in enumerate(value):
+            if table[key][axis] != number:
+                table[key][axis] = number
+    elif table[key] != value:
+        table[key] = value
+
+
+def _add(table: Any, key: str, value: object) -> None:
+    """Comments at the end of a table are about the next one, so the key goes above them."""
+    body = table.value.body if isinstance(table, Table) else []
+    ending: list[Any] = []
+    while body and body[-1][0] is None and not isinstance(body[-1][1], Null):
+        ending.insert(0, body.pop())
+    table[key] = value
+    body.extend(ending)

@@ -1,0 +1,32 @@
+"""What carries over from the results that a folder holds already."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from roomears.common.edits import Edits
+from roomears.common.errors import InputError
+from roomears.common.manifest import read_manifest
+from roomears.common.updates import LiveTalker
+from roomears.runtime.live_folder.places import parts_in
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """Each talker where they were last, merged ones too, and the edits of the newest result."""
+
+    talkers: list[LiveTalker] = field(default_factory=list)
+    edits: Edits = field(default_factory=Edits)
+
+
+def read_earlier(folder: Path) -> Earlier:
+    talkers, edits = {}, Edits()
+    for part in parts_in(folder):
+        with suppress(InputError):  # a damaged part must not keep the network from starting
+            manifest = read_manifest(part)
+            edits = manifest.all_edits()
+            for entry in [own for own in manifest.talkers if own.id not in talkers] + manifest.originals():
+                talkers[entry.id] = LiveTalker(id=entry.id, position=entry.position, bearings_deg=entry.bearings_deg)
+    # An id that no result lists may go to somebody else, who must not get its name.
+    steps = tuple(step for step in edits.steps if step.ids <= talkers.keys())
+    return Earlier([talkers[talker_id] for talker_id in sorted(talkers)], Edits(steps))
