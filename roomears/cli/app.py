@@ -16,6 +16,7 @@ from roomears.cli.node import node
 from roomears.cli.separate import separate
 from roomears.cli.simulate import simulate
 from roomears.cli.status import status
+from roomears.cli.view import view
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -26,6 +27,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(separate)
+app.command()(view)
 app.command()(fuse)
 app.command()(coordinator)
 app.command()(node)

@@ -10,14 +10,38 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roomears.cli.options import Bind, JsonLines, KeepRaw, KeyFile, Latency, Method, Out, Output, Talkers
+from roomears.cli.console import COMPILING, listening, own_rig, serving_live
+from roomears.cli.options import (
+    Bind,
+    ConsoleCert,
+    ConsoleHost,
+    ConsoleKey,
+    ConsolePort,
+    JsonLines,
+    KeepRaw,
+    KeyFile,
+    Latency,
+    Method,
+    NoConsole,
+    Out,
+    Output,
+    Talkers,
+)
 from roomears.cli.outlet import Outlet
 from roomears.cli.service import json_line, load_kernels, service, stop_on_signals
 from roomears.common.errors import InputError
-from roomears.runtime.network.address import COORDINATOR_PORT, EVERYWHERE, Address, is_everywhere, is_loopback
+from roomears.runtime.network.address import (
+    COORDINATOR_PORT,
+    EVERYWHERE,
+    THIS_MACHINE,
+    Address,
+    is_everywhere,
+    is_loopback,
+)
 
 if TYPE_CHECKING:
     from roomears.common.rig import Rig
+    from roomears.coordinator.live.events import Event
 
 
 def coordinator(
@@ -39,12 +63,21 @@ def coordinator(
         int, typer.Option(metavar="N", min=0, max=65535, help="The TCP port for nodes and clients. 0 picks one.")
     ] = COORDINATOR_PORT,
     bind: Bind = EVERYWHERE,
+    no_console: NoConsole = False,
+    console_port: ConsolePort = None,
+    console_host: ConsoleHost = THIS_MACHINE,
+    console_cert: ConsoleCert = None,
+    console_key: ConsoleKey = None,
 ) -> None:
     """Run the centre of a live network, until Ctrl-C.
 
     It makes the network's key if there is none, gives each node its part of the rig, and writes the result as it goes.
     """
-    with service() as log, closing(Outlet(sys.stdout)) as stdout:
+    with (
+        service() as log,
+        closing(Outlet(sys.stdout)) as stdout,
+        listening(console_host, console_port, console_cert, console_key, no_console) as access,
+    ):
         from roomears.common.rig import load_rig
         from roomears.common.updates import Update
         from roomears.coordinator.live.warm_up import warm_up
@@ -52,7 +85,9 @@ def coordinator(
         from roomears.runtime.network.coordinator_driver import CoordinatorDriver, Keeping
         from roomears.runtime.network.key import load_or_make_key
 
-        def watch(event: object) -> None:
+        def watch(event: "Event") -> None:
+            if live:
+                live.watch(event)
             if json and isinstance(event, Update):
                 stdout.say(json_line(event))
 
@@ -60,9 +95,13 @@ def coordinator(
         keeping, user = Keeping(out, record, _bytes(max_gb)), log if json else stdout
         secret, is_new = load_or_make_key(key)
         user.say(f"{'Made the' if is_new else 'The'} network key: {secret.path}")
-        with closing(
-            CoordinatorDriver(layout, options, secret, Address(bind, port), keeping, log.say, watch)
-        ) as driver:
+        with (
+            serving_live(access, out, user.say, log.say) as live,
+            closing(CoordinatorDriver(layout, options, secret, Address(bind, port), keeping, log.say, watch)) as driver,
+        ):
+            if live:
+                live.progress = COMPILING
+                live.attach(driver, rig or own_rig(out))
             load_kernels(lambda: warm_up(options), log)
             stop = stop_on_signals()
             user.say(_welcome(driver.address, secret.path, layout))

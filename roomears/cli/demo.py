@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from roomears.cli.console import listening, serve_result
+from roomears.cli.options import ConsoleCert, ConsoleHost, ConsoleKey, ConsolePort, NoConsole
 from roomears.cli.separate import Overwrite, separate_into
 from roomears.cli.text import say
+from roomears.runtime.network.address import THIS_MACHINE
 
 if TYPE_CHECKING:
     from roomears.common.result import Result
@@ -23,22 +26,31 @@ def demo(
         Path | None,
         typer.Option(metavar="DIR", help=f"The folder for the result. By default a new one, {DEFAULT_FOLDER}."),
     ] = None,
-    no_console: Annotated[
-        bool, typer.Option("--no-console", help="Exit when done. There is no web console, so it always does.")
-    ] = False,
     overwrite: Overwrite = False,
+    no_console: NoConsole = False,
+    console_port: ConsolePort = None,
+    console_host: ConsoleHost = THIS_MACHINE,
+    console_cert: ConsoleCert = None,
+    console_key: ConsoleKey = None,
 ) -> None:
-    """Simulate a room and separate its talkers. Needs no input or hardware."""
+    """Simulate a room and separate its talkers. Needs no input or hardware.
+
+    It then shows the result in the web console until Ctrl-C. With --no-console it exits.
+    """
     from roomears.cli.report import show_result
     from roomears.common.destination import check_destination
 
     folder = out or _unused(DEFAULT_FOLDER)
     check_destination(folder, overwrite)
-    say("Simulating a room with several talkers and unsynchronised arrays. The voices are synthesised.")
-    say("The first run also compiles the kernels; later runs are much quicker.\n")
-    rig_path, result = _render_and_separate(folder, overwrite)
-    show_result(result, folder)
-    _say_what_to_try(result, folder, rig_path)
+    with listening(console_host, console_port, console_cert, console_key, no_console) as access:
+        say("Simulating a room with several talkers and unsynchronised arrays. The voices are synthesised.")
+        say("The first run also compiles the kernels; later runs are much quicker.\n")
+        rig_path, result = _render_and_separate(folder, overwrite)
+        show_result(result, folder)
+        _say_what_to_try(result, folder, rig_path)
+        if access:
+            say()
+            serve_result(folder, rig_path, access)
 
 
 def _unused(path: Path) -> Path:

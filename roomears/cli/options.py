@@ -30,3 +30,16 @@ CoordinatorAt = Annotated[
     typer.Option(metavar="HOST[:PORT]", help="Where the coordinator is. By default: this machine, and mDNS."),
 ]
 Bind = Annotated[str, typer.Option(metavar="HOST", help="The address of this machine to listen on.")]
+
+NoConsole = Annotated[bool, typer.Option("--no-console", help="Serve no web console.")]
+ConsolePort = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", min=0, max=65535, help="The console's port. By default 7472, or a free one. 0 picks one."
+    ),
+]
+ConsoleHost = Annotated[
+    str, typer.Option(metavar="HOST", help="Where the console listens. Any but loopback needs a certificate.")
+]
+ConsoleCert = Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM certificate, to serve it over HTTPS.")]
+ConsoleKey = Annotated[Path | None, typer.Option(metavar="FILE", help="That certificate's private key.")]

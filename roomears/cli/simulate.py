@@ -7,21 +7,38 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Callable
-from contextlib import closing, redirect_stdout
+from contextlib import ExitStack, closing, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roomears.cli.options import JsonLines, KeepRaw, Latency, Method, Out, Output, Talkers
+from roomears.cli.console import COMPILING, listening, serving_live
+from roomears.cli.options import (
+    ConsoleCert,
+    ConsoleHost,
+    ConsoleKey,
+    ConsolePort,
+    JsonLines,
+    KeepRaw,
+    Latency,
+    Method,
+    NoConsole,
+    Out,
+    Output,
+    Talkers,
+)
 from roomears.cli.outlet import Outlet
 from roomears.cli.service import json_line, load_kernels, service, stop_on_signals
 from roomears.cli.sim import choose_scenario
 from roomears.cli.text import say
 from roomears.common.errors import InputError
+from roomears.runtime.network.address import THIS_MACHINE
 
 if TYPE_CHECKING:
     from roomears.common.rig import Rig
+    from roomears.console.live import Live
+    from roomears.coordinator.live.events import Event
     from roomears.sim import Scenario
     from roomears.sim.live.launcher import Simulation
 
@@ -54,18 +71,20 @@ def simulate(
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="As for: roomears sim render")] = None,
     seconds: Annotated[float | None, typer.Option(metavar="S", help="As for: roomears sim render")] = None,
     voices: Annotated[Path | None, typer.Option(metavar="DIR", help="As for: roomears sim render")] = None,
-    no_console: Annotated[
-        bool, typer.Option("--no-console", help="Exit when the files end. There is no web console, so it always does.")
-    ] = False,
+    no_console: NoConsole = False,
+    console_port: ConsolePort = None,
+    console_host: ConsoleHost = THIS_MACHINE,
+    console_cert: ConsoleCert = None,
+    console_key: ConsoleKey = None,
 ) -> None:
     """Run the live network on this machine, from files.
 
     Each node is a process of its own, which plays its file at real-time pace over real sockets. Times count from the
-    first node's first sample.
+    first node's first sample. It exits when the files end; `roomears view DIR` then shows the result.
     """
     _take_hangup_as_sigterm()
     finished: Path | None = None
-    with service() as log, closing(Outlet(sys.stdout)) as stdout:
+    with service() as log, closing(Outlet(sys.stdout)) as stdout, ExitStack() as stack:
         # Before the slow imports, so that a bad rig is refused quickly.
         rig, user = _rig_or_scenario(source, seed, seconds, voices), log if json else stdout
         from roomears.coordinator.options import Options
@@ -75,11 +94,25 @@ def simulate(
 
         options, link = Options(talkers, method, output, latency_s=latency), parse_link(loss, delay)
         outages = parse_outages(crash or [], cut or [], [node.name for node in rig.nodes])
-        rig = _with_files(rig, out, user)
-        watch = _json_lines(stdout) if json else _newcomers(stdout)
+        access = stack.enter_context(listening(console_host, console_port, console_cert, console_key, no_console))
+        live = stack.enter_context(serving_live(access, out, user.say, log.say))
+        report = _json_lines(stdout) if json else _newcomers(stdout)
+
+        def watch(event: "Event") -> None:
+            report(event)
+            if live:
+                live.watch(event)
+
+        _note(live, "Preparing the room's recordings.")
+        rig, rig_path = _with_files(rig, Path(source), out, user)
         with closing(Simulation(rig, options, Keeping(out, record), log.say, watch, link, outages)) as simulation:
             user.say(_welcome(simulation))
+            _note(live, COMPILING)
             load_kernels(simulation.prepare, log)
+            if live:
+                from roomears.cli.saboteur import FleetSaboteur
+
+                live.attach(simulation.coordinator, rig_path, FleetSaboteur(simulation.fleet))
             simulation.run(stop := stop_on_signals())
         if stop.is_set():
             log.say(f"The result so far is in {simulation.coordinator.keeping.path}")
@@ -89,6 +122,11 @@ def simulate(
         raise KeyboardInterrupt
     with redirect_stdout(sys.stderr if json else sys.stdout):
         _show(finished)
+
+
+def _note(live: "Live | None", progress: str) -> None:
+    if live:
+        live.progress = progress
 
 
 def _take_hangup_as_sigterm() -> None:
@@ -119,17 +157,19 @@ def _is_scenario(source: str) -> bool:
         return False
 
 
-def _with_files(rig: "Rig | Scenario", out: Path, user: Outlet) -> "Rig":
+def _with_files(rig: "Rig | Scenario", source: Path, out: Path, user: Outlet) -> tuple["Rig", Path]:
+    """The rig, and its file."""
     from roomears.common.rig import load_rig
     from roomears.sim import Scenario, render
 
     if not isinstance(rig, Scenario):
-        return rig
+        return rig, source
     folder = out / "scene"
     if os.path.lexists(folder):
         folder = Path(tempfile.mkdtemp(prefix="scene-", dir=out))
     user.say(f"Rendering {rig.seconds:g} s of a room, with its truth, into {folder}")
-    return load_rig(render(rig, folder).rig)
+    path = render(rig, folder).rig
+    return load_rig(path), path
 
 
 def _welcome(simulation: "Simulation") -> str:

@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, ValidationErr
 
 from roomears.common.edits import Edits, TalkerName
 from roomears.common.errors import InputError
-from roomears.common.rig import Rig
+from roomears.common.rig import NodeSpec, Rig
 from roomears.common.tomlfile import explain
 
 FORMAT = 1
@@ -70,6 +70,10 @@ class Manifest(BaseModel):
     zero_utc: AwareDatetime | None = None
     unfinished: bool = False  # a live run is writing it, or was killed: its tracks may have grown past `duration_s`
     reserved: list[FileName] = []  # files that a live run or an edit may have made, and that no other key names yet
+
+    def rig_or_names(self) -> Rig:
+        """Unchecked, because a live result has no nodes until one joins."""
+        return self.rig or Rig.model_construct(nodes=[NodeSpec(name=entry.name) for entry in self.nodes])
 
     def files(self) -> set[str]:
         """The names of all the result's files."""

@@ -27,7 +27,6 @@ from roomears.common.manifest import (
     unmerged_name,
 )
 from roomears.common.result import FloorMap, Microphone, NodeClock, Result, Talker
-from roomears.common.rig import NodeSpec, Rig
 from roomears.common.rttm import rttm_text
 from roomears.common.states import Packed, States, read_states
 from roomears.common.track import SAMPLE_BYTES, Track
@@ -105,8 +104,7 @@ def described_result(manifest: Manifest, tracks: list[Track]) -> Result:
         nodes=[NodeClock(**entry.model_dump()) for entry in manifest.nodes],
         warnings=manifest.warnings,
         duration_s=manifest.duration_s or max((track.length for track in tracks), default=0) / RATE,
-        # Unchecked, because a live result has no nodes until one joins.
-        rig=manifest.rig or Rig.model_construct(nodes=[NodeSpec(name=entry.name) for entry in manifest.nodes]),
+        rig=manifest.rig_or_names(),
         map=None,
         method=manifest.method,
         output=manifest.output,

@@ -39,6 +39,7 @@ LIVE_AUDIO_S = 16.0
 
 Point = tuple[float, float, float]
 Span = tuple[float, float]
+Phase = Literal["starting", "waiting", "running", "ended", "finished", "unfinished"]
 Seconds = Annotated[float, Field(ge=-1e9, le=1e9)]
 
 
@@ -232,7 +233,7 @@ class State(_Out):
     type: Literal["state"] = "state"
     run: str
     mode: Literal["result", "live"]
-    phase: Literal["starting", "waiting", "running", "ended", "finished", "unfinished"]
+    phase: Phase
     message: str = ""
     title: str
     time_s: float = 0.0

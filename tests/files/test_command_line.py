@@ -136,7 +136,7 @@ def test_the_demo_runs_twice_and_keeps_both(roomears, method):
 def test_the_demo_leaves_a_users_recordings_alone(roomears, method):
     Path("recordings").mkdir()
     Path("recordings/rig.toml").write_text("mine")
-    assert roomears("demo --out .").status == 0
+    assert roomears("demo --out . --no-console").status == 0
     assert Path("recordings/rig.toml").read_text() == "mine"
 
 

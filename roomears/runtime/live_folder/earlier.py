@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from roomears.common.edits import Edits
+from roomears.common.edits import Edits, Merge
 from roomears.common.errors import InputError
 from roomears.common.manifest import read_manifest
+from roomears.common.parts import parts_in
 from roomears.common.updates import LiveTalker
-from roomears.runtime.live_folder.places import parts_in
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,14 @@ def read_earlier(folder: Path) -> Earlier:
             edits = manifest.all_edits()
             for entry in [own for own in manifest.talkers if own.id not in talkers] + manifest.originals():
                 talkers[entry.id] = LiveTalker(id=entry.id, position=entry.position, bearings_deg=entry.bearings_deg)
-    # An id that no result lists may go to somebody else, who must not get its name.
-    steps = tuple(step for step in edits.steps if step.ids <= talkers.keys())
-    return Earlier([talkers[talker_id] for talker_id in sorted(talkers)], Edits(steps))
+    return Earlier([talkers[talker_id] for talker_id in sorted(talkers)], _only_of(set(talkers), edits))
+
+
+def _only_of(known: set[int], edits: Edits) -> Edits:
+    """An id that no result lists may go to somebody else. What was said of the others through it still holds."""
+    kept = Edits(tuple(step for step in edits.steps if step.ids <= known))
+    firsts = {owner: owner for owner in known}
+    for merged, owner in edits.owners.items():
+        if merged in known and kept.owner_of(into := firsts.setdefault(owner, merged)) != kept.owner_of(merged):
+            kept = kept.after(Merge(talker=merged, into=into))
+    return kept.naming({talker: edits.name_of(talker) for talker in sorted(known - kept.owners.keys())})

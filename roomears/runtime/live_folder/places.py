@@ -1,7 +1,6 @@
 """Where in the user's folder each part of a live result goes."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -13,11 +12,10 @@ from typing import BinaryIO
 from roomears.common.atomic import replacing
 from roomears.common.destination import DRAFT, PENDING_MANIFEST, locked
 from roomears.common.manifest import RESULT_FILE
+from roomears.common.parts import PART_NAME, RAW, parts_in
 
-RAW = "raw"
 PRIVATE_FOLDER, PRIVATE_FILE = 0o700, 0o600
 
-_PART_NAME = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ(-\d+)?")
 _BALLAST, _BALLAST_BYTES = "ballast", 1 << 18
 _STAT_BLOCK_BYTES = 512
 
@@ -85,15 +83,10 @@ def held_bytes(folder: Path) -> int:
     return total
 
 
-def parts_in(folder: Path) -> list[Path]:
-    """Where the folder's results may be, oldest first."""
-    return [folder, *sorted(path for path in folder.glob("*") if _PART_NAME.fullmatch(path.name))]
-
-
 def _result_files(part: Path) -> Iterator[Path]:
     yield from (path for path in part.glob("*") if RESULT_FILE.match(path.name))
     yield from part.glob(f"{RAW}/node-*.wav")
 
 
 def _is_a_results(name: str) -> bool:
-    return bool(name.lower() == RAW or RESULT_FILE.match(name.lower()) or _PART_NAME.fullmatch(name))
+    return bool(name.lower() == RAW or RESULT_FILE.match(name.lower()) or PART_NAME.fullmatch(name))

@@ -1,18 +1,20 @@
 """One part's raw microphones: a WAV for each node, and a rig that `separate` replays."""
 
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from roomears.common.parts import FIRST_SAMPLES, RAW, RAW_RIG
 from roomears.common.rig import MAX_NODES, NodeSpec, Rig
 from roomears.common.tomltext import to_toml
 from roomears.coordinator.live.events import RawAudio
 from roomears.dsp.units import RATE
 from roomears.runtime.live_folder.allowance import Allowance
 from roomears.runtime.live_folder.growing_wav import GrowingWav
-from roomears.runtime.live_folder.places import PRIVATE_FOLDER, RAW, Place
+from roomears.runtime.live_folder.places import PRIVATE_FOLDER, Place
 
 
 @dataclass
@@ -53,6 +55,8 @@ class RawFolder:
         if is_new:
             recording.file.publish(recording.file.end)  # `separate` refuses a file with no samples
             recording.file.sync()
+            firsts = {name: own.first for name, own in self._recordings.items()}
+            self._place.write(FIRST_SAMPLES, json.dumps(firsts).encode())
             self._write_rig()
 
     def publish(self) -> None:
@@ -90,7 +94,7 @@ class RawFolder:
     def _write_rig(self) -> None:
         names = [name for name in self._named | self._recordings if name in self._recordings]
         rig = Rig.model_construct(room=self._room, nodes=[self._replayed(name) for name in names])
-        self._place.write(f"{RAW}/rig.toml", to_toml(rig).encode())
+        self._place.write(RAW_RIG, to_toml(rig).encode())
 
     def _replayed(self, name: str) -> NodeSpec:
         spec, recording = self._spec(name), self._recordings[name]

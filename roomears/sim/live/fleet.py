@@ -55,6 +55,9 @@ class Fleet:
         with self._lock:
             self.spoil(name, self._orders[name].link.model_copy(update={"is_cut": is_cut}))
 
+    def link_of(self, name: str) -> Link:
+        return self._orders[name].link
+
     def has_ended(self) -> bool:
         return all(process.status is not None for process in self.processes.values())
 

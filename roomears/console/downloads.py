@@ -1,0 +1,89 @@
+"""The files that the page offers. None is named by a request."""
+
+import asyncio
+import io
+import os
+import re
+from urllib.parse import quote
+
+from aiohttp import web
+
+from roomears.common.errors import InputError
+from roomears.common.manifest import MANIFEST, RTTM
+from roomears.common.rig import Rig
+from roomears.common.rttm import rttm_text
+from roomears.common.tomltext import to_toml
+from roomears.console.api import Wish
+from roomears.console.library import Exhibit
+from roomears.console.map_picture import map_picture
+from roomears.console.subject import Subject, no_sound
+from roomears.coordinator.fusion.export import write_npz
+
+_CHUNK_BYTES = 1 << 18
+_LONGEST_NAME = 48
+
+
+async def track(request: web.Request, subject: Subject, talker_id: int) -> web.StreamResponse:
+    folder = subject.folder()
+    entry = next((own for own in (await asyncio.to_thread(folder.manifest)).talkers if own.id == talker_id), None)
+    if entry is None:
+        raise no_sound(talker_id)
+    name = next((own.name for own in subject.talkers() if own.id == talker_id), None)
+    response = web.StreamResponse(headers=_attachment(track_file_name(talker_id, name), "audio/wav"))
+    with folder.file(entry.audio).open("rb") as file:
+        # The header first: a live track grows, and its length is then never less than the header says.
+        chunk = await asyncio.to_thread(file.read, _CHUNK_BYTES)
+        response.content_length = left = os.fstat(file.fileno()).st_size
+        await response.prepare(request)
+        while chunk:
+            await response.write(chunk)
+            left -= len(chunk)
+            chunk = await asyncio.to_thread(file.read, max(min(left, _CHUNK_BYTES), 0))
+    return response
+
+
+def track_file_name(talker_id: int, name: str | None) -> str:
+    """Safe on any system. The id keeps namesakes apart, and Windows' devices out."""
+    words = "-".join(re.findall(r"[^\W_]+", name or ""))[:_LONGEST_NAME]
+    return f"{words or 'talker'}-{talker_id}.wav"
+
+
+def rttm(subject: Subject) -> web.Response:
+    folder = subject.folder()
+    return _file(rttm_text(folder.manifest(), folder.path).encode(), RTTM, "text/plain; charset=utf-8")
+
+
+def result(subject: Subject) -> web.Response:
+    return _file(subject.folder().file(MANIFEST).read_bytes(), MANIFEST, "application/json")
+
+
+def rig(subject: Subject) -> web.Response:
+    """Written afresh, without the recordings' paths: the user's own file may lie outside the folder."""
+    whole = subject.rig()
+    if not whole.nodes:
+        raise InputError("There is no rig yet, since no node has joined.")
+    bare = Rig.model_validate(whole.model_dump(exclude_defaults=True))
+    return _file(to_toml(bare).encode(), "rig.toml", "application/toml")
+
+
+def map_file(exhibit: Exhibit, wish: Wish, is_picture: bool) -> web.Response:
+    maps, layout = exhibit.atlas.maps(wish)
+    if maps.likelihood is None and not maps.bearing_maps:
+        raise InputError("There is no map to save: no array with known microphones heard anything in this span.")
+    file, talkers = io.BytesIO(), exhibit.subject.talkers()
+    if is_picture:
+        return _file(map_picture(maps, layout, talkers), "map.png", "image/png")
+    write_npz(maps, layout, talkers, file)
+    return _file(file.getvalue(), "map.npz", "application/zip")
+
+
+def _file(content: bytes, name: str, kind: str) -> web.Response:
+    return web.Response(body=content, headers=_attachment(name, kind))
+
+
+def _attachment(name: str, kind: str) -> dict[str, str]:
+    plain = re.sub(r"[^A-Za-z0-9.-]", "_", name)
+    return {
+        "Content-Type": kind,
+        "Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}",
+    }
