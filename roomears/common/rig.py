@@ -4,128 +4,156 @@ import math
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sized
+from collections.abc import Hashable, Iterable
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, Self
+from statistics import fmean
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
-    FiniteFloat,
+    ModelWrapValidatorHandler,
     SerializationInfo,
     SerializerFunctionWrapHandler,
+    ValidationInfo,
     field_validator,
     model_serializer,
     model_validator,
 )
 
+from roomears.common import rig_checks
 from roomears.common.errors import InputError
+from roomears.common.limits import MAX_FILES, MAX_MICS, MAX_NAME_LENGTH, MAX_NODES, MAX_ROOM_M
+from roomears.common.presets import Preset, board_with, preset_named
+from roomears.common.rig_values import (
+    USUAL_NODE_HEIGHT_M,
+    Channel,
+    File,
+    Flat,
+    Name,
+    Number,
+    Offset,
+    Point,
+    Position,
+    Size,
+    as_typed,
+    counted,
+    located,
+    plain_name,
+)
 from roomears.common.tomlfile import load_toml
 from roomears.common.tomltext import AS_TYPED
 
-MAX_NODES = 64
-MAX_MICS = 32
-MAX_NAME_LENGTH = 64
-MAX_MIC_REACH_M = 1.5  # admits a wide pair, and catches even a small array written in centimetres
-MIN_MIC_GAP_M = 0.001
-MIN_ROOM_M = 0.5
-MAX_ROOM_M = 100.0
-WALL_SLACK_M = 0.05  # a node on a wall may be measured just behind it
+__all__ = [
+    "MAX_MICS",
+    "MAX_NAME_LENGTH",
+    "MAX_NODES",
+    "MAX_ROOM_M",
+    "Mics",
+    "Name",
+    "NodeSpec",
+    "Number",
+    "Point",
+    "Rig",
+    "Room",
+    "checked_name",
+    "load_rig",
+]
 
-# Paths would be wrong on any other machine, and would tell of the user's folders.
-_ONLY_IN_RIG_FILES = ("file", "files")
+# Paths would be wrong on any other machine, and would tell of the user's folders. Older nodes know no presets.
+_ONLY_IN_RIG_FILES = ("file", "files", "array")
 
-UNSUPPORTED_KEYS = {
-    "array": "'array' presets are not supported. List the microphones: mics = [[x, y, z], ...], in metres.",
-}
-
-
-def _not_a_flag(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("should be a number, not true or false.")
-    return value
-
-
-def _three_numbers(value: object) -> object:
-    if isinstance(value, str) or not isinstance(value, Sized):
-        raise ValueError(f"should be a list of three numbers, [x, y, z] (found {value!r}).")
-    if len(value) != 3:
-        raise ValueError(f"should be three numbers, [x, y, z], with points for decimals (found {len(value)}).")
-    return value
-
-
-def _plain_name(name: str) -> str:
-    name = name.strip()
-    if not 0 < len(name) <= MAX_NAME_LENGTH or _has_controls(name):
-        raise ValueError(f"should be 1 to {MAX_NAME_LENGTH} characters, with no control characters.")
-    return name
-
-
-def _file_name(file: object) -> object:
-    if not isinstance(file, str | os.PathLike) or file == "":
-        raise ValueError('should be the name of an audio file, in quotes, such as "n1.wav".')
-    if isinstance(file, str) and _has_controls(file):  # TOML reads the \n of "takes\n1.wav" as a line break
-        raise ValueError(f"{file!r} holds a control character. Write paths with /, not \\.")
-    return file
-
-
-File = Annotated[Path, BeforeValidator(_file_name)]
-Name = Annotated[str, AfterValidator(_plain_name)]
-Number = Annotated[FiniteFloat, BeforeValidator(_not_a_flag)]
-Point = Annotated[tuple[Number, Number, Number], BeforeValidator(_three_numbers)]
-Channel = Annotated[int, Field(ge=0), BeforeValidator(_not_a_flag)]
+Mics = Annotated[list[Offset], counted(MAX_MICS, "microphones")]
 
 
 class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, coerce_numbers_to_str=True)
 
+    @model_serializer(mode="wrap")
+    def _dump(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> dict[str, Any]:
+        """`to_toml` gets the keys as they were typed. Results and messages get them spelt out, and get no paths."""
+        table: dict[str, Any] = dump(self)
+        if info.context == AS_TYPED:
+            return table | {key: as_typed(own) for key, own in vars(self).items() if isinstance(own, Flat)}
+        return {key: value for key, value in table.items() if key not in _ONLY_IN_RIG_FILES}
+
 
 class Room(_Table):
     """A box with one corner at the origin."""
 
-    size: Point
+    size: Size = Field(description="The sides along x, y and z, in metres. The height may be left out.")
 
     @field_validator("size")
     @classmethod
     def _check_size(cls, size: Point) -> Point:
-        if not all(MIN_ROOM_M <= side <= MAX_ROOM_M for side in size):
-            raise ValueError(f"each side should be {MIN_ROOM_M:g} to {MAX_ROOM_M:g} metres (found {list(size)}).")
+        rig_checks.check_size(size)
         return size
 
     def holds(self, point: Point) -> bool:
         """Whether the point lies in the room or on its walls."""
-        return all(-WALL_SLACK_M <= at <= side + WALL_SLACK_M for at, side in zip(point, self.size, strict=True))
+        return rig_checks.is_inside(point, self.size)
 
 
 class NodeSpec(_Table):
     """One array: microphones that share a clock."""
 
-    name: Name
-    file: File | None = None
-    files: list[File] | None = None
-    device: str | None = Field(default=None, min_length=1, max_length=256)
-    position: Point | None = None
-    yaw_deg: Number | None = None
-    mics: list[Point] | None = None
-    channels: list[Channel] | None = None
-    reference_channels: list[Channel] = Field(default_factory=list)
+    _KEYS_FROM_PRESET: ClassVar[tuple[str, ...]] = ("mics", "channels", "reference_channels")
+
+    name: Name = Field(description="Its name in results and messages.")
+    file: File | None = Field(default=None, description="Its recording, relative to the rig's folder.")
+    files: Annotated[list[File], counted(MAX_FILES, "files")] | None = Field(
+        default=None, description="Its recording as one mono file for each microphone, in order."
+    )
+    device: str | None = Field(
+        default=None, min_length=1, max_length=256, description="Live: its sound input, as `roomears devices` names it."
+    )
+    position: Position | None = Field(
+        default=None, description="Its centre in the room, in metres: [x, y, z], or [x, y] if the height is unknown."
+    )
+    yaw_deg: Number | None = Field(
+        default=None, description="How far its own +x is turned from the room's, anticlockwise seen from above."
+    )
+    array: str | None = Field(
+        default=None, description="In place of mics: a board's name, or a shape such as circle-6-radius-46mm."
+    )
+    mics: Mics | None = Field(
+        default=None, description="Each microphone's [x, y, z] or [x, y] from the centre, in metres, in its own frame."
+    )
+    channels: Annotated[list[Channel], counted(MAX_MICS, "channels")] | None = Field(
+        default=None, description="The channel of each microphone, counted from 0."
+    )
+    reference_channels: list[Channel] = Field(
+        default_factory=list, description="The channels that carry a loudspeaker's signal."
+    )
 
     @property
     def paths(self) -> list[Path]:
         """Its recording: one file, or several whose channels follow one another. Empty if it has none."""
         return list(self.files or ([self.file] if self.file else []))
 
+    @property
+    def has_height(self) -> bool:
+        """False with no position, and if it was given as (x, y): its z is then only assumed."""
+        return self.position is not None and not isinstance(self.position, Flat)
+
+    @property
+    def preset(self) -> Preset | None:
+        """What is known of its array, such as which channels are processed. A board is also known by its `mics`."""
+        return preset_named(self.array) if self.array else board_with(self.mics)
+
+    def processed_channels(self, available: int) -> list[int]:
+        """Those that carry the board's own beams, if a file or a device of so many channels is its whole stream."""
+        return list(preset.processed) if (preset := self.preset) and preset.stream == available else []
+
     def in_folder(self, folder: Path) -> Self:
         """The same node, with its paths counted from that folder."""
         if self.files:
-            return self.model_copy(update={"files": [folder / file for file in self.files]})
-        return self.model_copy(update={"file": folder / self.file}) if self.file else self
+            return self.model_copy(update={"files": [located(file, folder) for file in self.files]})
+        return self.model_copy(update={"file": located(self.file, folder)}) if self.file else self
 
     def offsets(self) -> NDArray[np.float64] | None:
         """The microphones from the centre, (mic, 3), in the room's frame; in the node's own if it has no yaw."""
@@ -138,6 +166,8 @@ class NodeSpec(_Table):
     def microphone_channels(self, available: int) -> list[int]:
         """Which of a file's or a device's channels are the microphones. ValueError says why they do not fit."""
         has, reference = f"has {available} channel{'s' * (available != 1)}", self.reference_channels
+        if preset := self._misfit_preset(available):
+            raise ValueError(f"{has}, {preset.misfit(available)}")
         for key, listed in (("channels", self.channels or []), ("reference_channels", reference)):
             if listed and max(listed) >= available:
                 raise ValueError(
@@ -149,28 +179,46 @@ class NodeSpec(_Table):
             besides = f" besides {len(reference)} for reference" if reference else ""
             check = f"Check {'files' if self.files else 'file' if self.file else 'device'!r}"
             fix = "Say which are microphones with channels = [...]" if len(channels) > len(self.mics) else check
-            raise ValueError(f"{has}, but 'mics' lists {len(self.mics)}{besides}. {fix}, or correct 'mics'.")
+            raise ValueError(
+                f"{has}, but {self._layout_key} lists {len(self.mics)}{besides}. {fix}, or correct {self._layout_key}."
+            )
         if not 0 < len(channels) <= MAX_MICS:
             raise ValueError(
                 f"{has}, and a node takes 1 to {MAX_MICS} microphones. Choose them with a rig's 'channels'."
             )
         return list(channels)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unsupported_keys(cls, table: Any) -> Any:
-        for key, advice in UNSUPPORTED_KEYS.items():
-            if isinstance(table, dict) and key in table:
-                raise ValueError(advice)
-        return table
+    @property
+    def _layout_key(self) -> str:
+        return "'array'" if self.array else "'mics'"
 
-    @model_serializer(mode="wrap")
-    def _portable(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> dict[str, Any]:
-        """Results and messages get no paths. Only `to_toml` does."""
-        table: dict[str, Any] = dump(self)
-        if info.context == AS_TYPED:
-            return table
-        return {key: value for key, value in table.items() if key not in _ONLY_IN_RIG_FILES}
+    def _misfit_preset(self, available: int) -> Preset | None:
+        """The preset, if its own channel map is in use and so many channels cannot be its stream."""
+        preset = self.preset
+        if preset is None or preset.fits(available):
+            return None
+        if self.array and not self.model_fields_set & {"channels", "reference_channels"}:
+            return preset
+        is_short = max([*(self.channels or []), *self.reference_channels], default=-1) >= available
+        is_its_map = self.channels == preset.channels and self.reference_channels == list(preset.playback)
+        return preset if is_short and is_its_map else None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _expand_preset(cls, table: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+        """What the preset gives counts as unset, so that it is not written back into a rig file."""
+        if not isinstance(table, dict) or not isinstance(table.get("array"), str):
+            return check(table)
+        if table.get("mics") is not None:
+            raise ValueError("has both 'array' and 'mics'. Keep one.")
+        try:
+            keys = preset_named(table["array"]).rig_keys(table.get("channels"))
+        except ValueError:
+            return check(table)  # which names the key
+        given = {key: keys[key] for key in cls._KEYS_FROM_PRESET if key in keys and table.get(key) is None}
+        node = check(table | given)
+        node.model_fields_set.difference_update(given)
+        return node
 
     @model_validator(mode="before")
     @classmethod
@@ -188,34 +236,32 @@ class NodeSpec(_Table):
     @field_validator("files")
     @classmethod
     def _check_files(cls, files: list[Path] | None) -> list[Path] | None:
-        if files is not None:
-            _check_count(files, 2 * MAX_MICS, "files")
-            if (twice := _repeated(files)) is not None:
-                raise ValueError(f"{str(twice)!r} is listed twice. Give each microphone its own file.")
+        if (twice := _repeated(files or [])) is not None:
+            raise ValueError(f"{str(twice)!r} is listed twice. Give each microphone its own file.")
         return files
+
+    @field_validator("array")
+    @classmethod
+    def _check_array(cls, array: str | None) -> str | None:
+        return None if array is None else preset_named(array).name
 
     @field_validator("mics")
     @classmethod
-    def _check_mics(cls, mics: list[Point] | None) -> list[Point] | None:
+    def _check_mics(cls, mics: list[Point] | None, info: ValidationInfo) -> list[Point] | None:
         if mics is not None:
-            _check_count(mics, MAX_MICS, "microphones")
-            _check_layout(mics)
+            rig_checks.check_layout(mics, info.data.get("array"))
         return mics
-
-    @field_validator("channels")
-    @classmethod
-    def _check_channels(cls, channels: list[int] | None) -> list[int] | None:
-        if channels is not None:
-            _check_count(channels, MAX_MICS, "channels")
-        return channels
 
     @model_validator(mode="after")
     def _check_channel_map(self) -> Self:
         if (twice := _repeated([*(self.channels or []), *self.reference_channels])) is not None:
-            raise ValueError(f"channel {twice} is listed twice. Each is one microphone or one reference.")
+            raise ValueError(
+                f"channel {twice} is listed twice in 'channels' and 'reference_channels'. "
+                "Each is one microphone or one reference."
+            )
         if self.mics and self.channels and len(self.mics) != len(self.channels):
             raise ValueError(
-                f"'mics' lists {len(self.mics)} and 'channels' lists {len(self.channels)}. "
+                f"{self._layout_key} lists {len(self.mics)} and 'channels' lists {len(self.channels)}. "
                 "Give one channel for each microphone."
             )
         return self
@@ -234,75 +280,65 @@ class Rig(_Table):
             raise ValueError("no nodes. Add a [[node]] table, with a name and a file or a device, for each array.")
         return table
 
+    _count_nodes = field_validator("nodes", mode="before")(counted(MAX_NODES, "nodes").func)
+
     @field_validator("nodes")
     @classmethod
-    def _check_nodes(cls, nodes: list[NodeSpec]) -> list[NodeSpec]:
-        _check_count(nodes, MAX_NODES, "nodes")
-        if (twice := _repeated(node.name for node in nodes)) is not None:
-            raise ValueError(f"two nodes are named {twice!r}. Give each its own name.")
+    def _check_names(cls, nodes: list[NodeSpec]) -> list[NodeSpec]:
+        if (twice := _repeated(unicodedata.normalize("NFC", node.name) for node in nodes)) is not None:
+            raise ValueError(f"two nodes are named {twice!r}. Give each its own 'name'.")
         return nodes
 
     @model_validator(mode="after")
     def _check_positions(self) -> Self:
+        self._assume_heights()
         placed = {node.name: node.position for node in self.nodes if node.position is not None}
         for name, position in placed.items():
-            if self.room and not self.room.holds(position):
-                raise ValueError(
-                    f"node {name!r}, position: {list(position)} is outside the room of size {list(self.room.size)}. "
-                    "Measure it in metres from the corner that is the origin."
-                )
-        for first, second in combinations(placed, 2):
-            _check_distance(first, second, math.dist(placed[first], placed[second]))
+            if self.room:
+                rig_checks.check_inside(name, position, self.room.size)
+        for first, second in combinations(placed.items(), 2):
+            rig_checks.check_distance(first, second)
         return self
+
+    def _assume_heights(self) -> None:
+        """A node of unknown height is as high as the others, and an unknown ceiling is above them all."""
+        heights = [node.position[2] for node in self.nodes if node.position and node.has_height]
+        if self.room and isinstance(self.room.size, Flat):
+            size = _at_height(self.room.size, rig_checks.ceiling_over(heights))
+            vars(self)["room"] = self.room.model_copy(update={"size": size})
+        usual_m = min(USUAL_NODE_HEIGHT_M, self.room.size[2] / 2) if self.room else USUAL_NODE_HEIGHT_M
+        for at, node in enumerate(self.nodes):
+            if isinstance(node.position, Flat):
+                position = _at_height(node.position, round(fmean(heights), 3) if heights else usual_m)
+                self.nodes[at] = node.model_copy(update={"position": position})
 
 
 def load_rig(path: str | os.PathLike[str]) -> Rig:
     """The rig in this file, with each node's `paths` made absolute."""
     rig = load_toml(path, Rig)
+    try:
+        for node in rig.nodes:
+            if node.position and not rig.room:
+                rig_checks.check_height(node.name, node.position)
+            if not node.device:
+                rig_checks.check_drives(node.name, node.paths)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
     folder = Path(path).absolute().parent
     return rig.model_copy(update={"nodes": [node.in_folder(folder) for node in rig.nodes]})
 
 
-def checked_name(name: str) -> str:
-    """A node's name from the command line."""
+def checked_name(name: str, whose: str = "node") -> str:
+    """A name from the command line."""
     try:
-        return _plain_name(name)
+        return plain_name(name)
     except ValueError as error:
-        raise InputError(f"The node's name {name!r} {error}") from None
+        raise InputError(f"The {whose}'s name {name!r} {error}") from None
 
 
-def _check_count(items: Sized, most: int, what: str) -> None:
-    if not 0 < len(items) <= most:
-        raise ValueError(f"should list 1 to {most} {what} (found {len(items)}).")
-
-
-def _check_layout(mics: list[Point]) -> None:
-    reach = max(math.hypot(*mic) for mic in mics)
-    if reach > MAX_MIC_REACH_M:
-        raise ValueError(
-            f"a microphone is {reach:.3g} m from the node's centre, and the limit is {MAX_MIC_REACH_M:g} m. "
-            "Write offsets from the centre in metres (32 mm is 0.032); give far-apart microphones a node each."
-        )
-    for first, second in combinations(range(len(mics)), 2):
-        if math.dist(mics[first], mics[second]) < MIN_MIC_GAP_M:
-            raise ValueError(
-                f"items {first + 1} and {second + 1} are less than 1 mm apart. Give each microphone its own place."
-            )
-
-
-def _check_distance(first: str, second: str, distance_m: float) -> None:
-    if distance_m < MIN_MIC_GAP_M:
-        raise ValueError(f"nodes {first!r} and {second!r} have the same position. Correct one, or leave it out.")
-    if distance_m > MAX_ROOM_M:
-        raise ValueError(
-            f"nodes {first!r} and {second!r} are {distance_m:.0f} m apart, and the limit is {MAX_ROOM_M:g} m. "
-            "Write each position in metres."
-        )
+def _at_height(point: Point, z_m: float) -> Flat:
+    return Flat((point[0], point[1], z_m))
 
 
 def _repeated(items: Iterable[Hashable]) -> Hashable | None:
     return next((item for item, count in Counter(items).items() if count > 1), None)
-
-
-def _has_controls(text: str) -> bool:
-    return any(unicodedata.category(character) in ("Cc", "Cs") for character in text)

@@ -1,5 +1,6 @@
 """Reads a TOML file into a pydantic model, and says in the user's terms what is wrong with it."""
 
+import io
 import os
 import re
 import reprlib
@@ -12,11 +13,11 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from roomears.common.errors import InputError
+from roomears.common.limits import MAX_TOML_BYTES
 
 Model = TypeVar("Model", bound=BaseModel)
 Location = Sequence[int | str]
 
-MAX_BYTES = 4_000_000
 MAX_PROBLEMS_SHOWN = 5
 
 # What pasting from a web page, a word processor or Explorer leaves in a line.
@@ -28,14 +29,25 @@ SYNTAX_HINTS = {
 }
 GENERAL_HINT = 'Lines look like: name = "text" or size = [1.5, 2.0]'
 
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_PASSED_OVER = r"#.*|'[^'\n]*'"  # comments, and literal strings
+_LIST = rf"""\[(?:{_PASSED_OVER}|{_STRING}|[^][#'"])*+\]"""
+_PATHS = re.compile(rf"{_PASSED_OVER}|{_STRING}|(\b(?:files?|voice|responses)[ \t]*=[ \t]*(?:{_STRING}|{_LIST}))")
+_STRINGS = re.compile(rf"{_PASSED_OVER}|({_STRING})")
+_MEANT_ESCAPE = r'\\(?:"|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})'
+
 
 def load_toml(path: str | os.PathLike[str], model: type[Model]) -> Model:
     """The file as a `model`. Every fault is an `InputError` that names the file, the table and the key."""
-    data = parse_toml(Path(path))
+    return validated(parse_toml(Path(path)), model, str(path))
+
+
+def validated(data: object, model: type[Model], source: str) -> Model:
+    """The same for data that is already read. `source` starts each message."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise InputError(explain(error, model, data, str(path))) from None
+        raise InputError(explain(error, model, data, source)) from None
 
 
 def explain(error: ValidationError, model: type[BaseModel], data: object, source: str) -> str:
@@ -56,18 +68,34 @@ def did_you_mean(word: str, choices: Sequence[str]) -> str:
 
 def parse_toml(path: Path) -> dict[str, Any]:
     """The file's tables and keys, whatever they are."""
-    text = _read_text(path)
+    text = with_paths_escaped(_read_text(path))
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}.{_show_line(text, str(error))}") from None
 
 
+def with_paths_escaped(text: str) -> str:
+    """The text, with the backslashes of Windows paths doubled as TOML wants them."""
+    if "\\" not in text:
+        return text
+    return _PATHS.sub(lambda found: _STRINGS.sub(_escaped, found[0]) if found[1] else found[0], text)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    r"""No path holds a line break or a tab, so the \n of "takes\n1.wav" is a separator and a letter."""
+    if not found[1] or "\\" not in re.sub(rf"\\\\|{_MEANT_ESCAPE}", "", found[1]):
+        return found[0]
+    return re.sub(rf"(?!{_MEANT_ESCAPE})\\", r"\\\\", found[1])
+
+
 def _read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB. Is this the TOML file that you meant?")
-        return path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:  # a pipe does not tell its size
+            data = file.read(MAX_TOML_BYTES + 1)
+        if len(data) > MAX_TOML_BYTES:
+            raise InputError(f"{path}: larger than {MAX_TOML_BYTES // 10**6} MB. Is this the TOML file that you meant?")
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:

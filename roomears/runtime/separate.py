@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
 from roomears.common.errors import InputError
+from roomears.common.limits import MAX_MICS_IN_ALL
 from roomears.common.result import Result
-from roomears.coordinator.coordinator import Coordinator, Progress
-from roomears.coordinator.options import MAX_MICS_IN_ALL, Options
-from roomears.runtime import in_process
+from roomears.coordinator.options import Options
 from roomears.runtime.recordings import Source, open_inputs
+
+if TYPE_CHECKING:
+    from roomears.coordinator.coordinator import Progress
 
 
 def separate(
@@ -23,7 +25,7 @@ def separate(
     ring: bool = True,
     rate: float | None = None,
     audio: Mapping[str, NDArray[Any]] | None = None,
-    progress: Progress | None = None,
+    progress: "Progress | None" = None,
     spool_folder: str | os.PathLike[str] | None = None,
 ) -> Result:
     """Find who speaks where and when, with one track for each talker.
@@ -49,5 +51,9 @@ def separate(
             f"The nodes have {mics} microphones in all, and the limit is {MAX_MICS_IN_ALL}. "
             "Leave out some nodes, or choose fewer of each one's microphones with 'channels'."
         )
+    # Only now, so that bad input is refused without waiting for numba.
+    from roomears.coordinator.coordinator import Coordinator
+    from roomears.runtime import in_process
+
     coordinator = Coordinator(rig, options, progress or (lambda stage, fraction: None), spool_folder)
     return in_process.run(coordinator, {node.name: own for node, own in zip(rig.nodes, recordings, strict=True)})

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from roomears.common.rig import NodeSpec, Number, Point, Rig, Room
+from roomears.common.limits import MAX_MICS_IN_ALL
+from roomears.common.rig import Mics, NodeSpec, Number, Point, Rig, Room
 from roomears.common.tomlfile import load_toml
 from roomears.dsp.units import RATE, Floats
 from roomears.sim.acoustics import walls_for
@@ -19,7 +20,6 @@ from roomears.sim.voices import clip_names
 MIN_SECONDS = 2
 MAX_SECONDS = 4 * 3600
 MAX_TALKERS = 12
-MAX_MICS_IN_ALL = 128
 MAX_DRIFT_PPM = 1000
 MAX_WALK_M = 1000
 MAX_SPEED_M_PER_S = 5
@@ -54,9 +54,11 @@ class SimRoom(Room):
 class SimNode(NodeSpec):
     """An array as it really is. It records from `offset_s` to `stop_s`, which defaults to the scene's end."""
 
+    _KEYS_FROM_PRESET = ("mics",)  # its recording holds only the microphones
+
     position: Point
     yaw_deg: Number = 0.0
-    mics: list[Point]
+    mics: Mics
     offset_s: Annotated[Number, Field(ge=-3600, le=MAX_SECONDS)] = 0.0
     stop_s: Annotated[Number, Field(gt=0, le=MAX_SECONDS + 3600)] | None = None
     drift_ppm: Annotated[Number, Field(ge=-MAX_DRIFT_PPM, le=MAX_DRIFT_PPM)] = 0.0
