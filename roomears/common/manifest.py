@@ -81,6 +81,12 @@ class Manifest(BaseModel):
         names |= {talker.audio for talker in self.talkers + self.unmerged}
         return {name for name in names if name} | set(self.reserved)
 
+    @property
+    def owners(self) -> dict[int, int]:
+        """The owner of each id that is merged here. A live part makes its merges only when it is finished."""
+        listed = {talker.id for talker in self.talkers}
+        return {merged: owner for merged, owner in self.edits.owners.items() if merged not in listed}
+
     def members(self, talker_id: int) -> list[TalkerEntry]:
         """Those whose tracks are summed in this talker's; none if it is no sum."""
         return [entry for entry in self.unmerged if self.edits.owner_of(entry.id) == talker_id]

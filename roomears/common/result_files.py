@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -27,30 +26,14 @@ from roomears.common.manifest import (
     unmerged_name,
 )
 from roomears.common.result import FloorMap, Microphone, NodeClock, Result, Talker
+from roomears.common.result_states import SavedStates
 from roomears.common.rttm import rttm_text
-from roomears.common.states import Packed, States, read_states
 from roomears.common.track import SAMPLE_BYTES, Track
 from roomears.common.updates import LiveTalker, NodeStatus
 from roomears.common.wavfile import read_track, write_track
 from roomears.dsp.units import RATE
 
 BearingMaps = dict[str, NDArray[np.floating]]
-
-
-class _MergedStates(States):
-    """They are read under their owners' ids and saved under their own, so that a merge can still be undone."""
-
-    def __init__(self, spool_folder: str | os.PathLike[str] | None, path: Path, owners: dict[int, int]) -> None:
-        super().__init__(spool_folder, read_states(path))
-        self._owners = owners
-
-    def __iter__(self) -> Iterator[Packed]:
-        for own in super().__iter__():
-            yield own.unpacked().relabelled(self._owners).packed() if self._owners.keys() & own.labels else own
-
-    def save(self, path: Path) -> None:
-        with path.open("wb") as file:
-            file.writelines(glimpse.to_bytes() for glimpse in super().__iter__())
 
 
 def write_result(result: Result, folder: Path, overwrite: bool) -> None:
@@ -60,6 +43,8 @@ def write_result(result: Result, folder: Path, overwrite: bool) -> None:
     manifest = _manifest(result)
     length = round(result.duration_s * RATE)
     with draft_folder(folder, overwrite) as draft:
+        if result.states:
+            result.states.save(draft / STATES)  # first, so that the check of space counts them
         entries, talkers = manifest.talkers + manifest.unmerged, result.talkers + result.unmerged
         tracks = {entry.audio: talker.track for entry, talker in zip(entries, talkers, strict=True)}
         if result.microphone and manifest.microphone:
@@ -67,8 +52,6 @@ def write_result(result: Result, folder: Path, overwrite: bool) -> None:
         check_space(folder, len(tracks) * length * SAMPLE_BYTES)
         for name, track in tracks.items():
             write_track(draft / name, track, length)
-        if result.states:
-            result.states.save(draft / STATES)
         if manifest.maps:
             _write_maps(draft / MAPS, result)
         (draft / RTTM).write_text(rttm_text(manifest, folder), "utf-8")
@@ -89,9 +72,7 @@ def read_result(folder: Path, spool_folder: str | os.PathLike[str] | None) -> Re
     if manifest.maps:
         result.map, result.bearing_maps = read_maps(folder / manifest.maps)
     if manifest.states:
-        listed = {talker.id for talker in manifest.talkers}  # a part that was killed has not made its merges
-        owners = {merged: owner for merged, owner in manifest.edits.owners.items() if merged not in listed}
-        result.states = _MergedStates(spool_folder, folder / manifest.states, owners)
+        result.states = SavedStates(folder / manifest.states, manifest, spool_folder)
     if microphone := manifest.microphone:
         result.microphone = Microphone(microphone.node, read_track(folder / microphone.audio, spool_folder))
     return result

@@ -77,9 +77,12 @@ def _checked(data: dict[str, Any], source: str) -> Rig:
 def _check_same_rig(path: Path, rig: Rig) -> None:
     if parse_toml(path).keys() <= {"room"}:
         return
-    theirs = [node.name for node in load_rig(path).nodes]
-    if not any(node.name in theirs for node in rig.nodes):
-        raise InputError(f"{path}: is another rig, with the nodes {', '.join(theirs)}. Move it, or save elsewhere.")
+    ours = {node.name for node in rig.nodes}
+    if strangers := [node.name for node in load_rig(path).nodes if node.name not in ours]:
+        raise InputError(
+            f"{path}: is not this rig's file, since it has a node {strangers[0]!r}. "
+            "Start again with that file, or move it away."
+        )
 
 
 def _write(target: Path, text: str, is_new: bool) -> None:

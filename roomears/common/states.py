@@ -146,7 +146,7 @@ class States:
         self._file.flush()
 
     def __iter__(self) -> Iterator[Packed]:
-        return _records(self._file)
+        yield from _records(self._file)  # as a generator it keeps the file alive
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from roomears.common.result import FloorMap, NodeClock, Result, Talker
+from roomears.common.result import FloorMap, Microphone, NodeClock, Result, Talker
 from roomears.common.rig import NodeSpec, Rig, Room
+from roomears.common.states import HZ, Glimpse, States
 from roomears.common.track import Track
 
 LENGTH = 400
@@ -11,6 +12,11 @@ LENGTH = 400
 
 def voice(talker_id):
     return (np.sin(np.arange(LENGTH) * 0.1 * talker_id) / 4).astype(np.float32)
+
+
+def glimpse(talkers):
+    sums = np.random.default_rng(0).normal(size=(talkers + 1, 4, len(HZ))).astype(np.float32)
+    return Glimpse(0, 0.025, (("n2", (0, 1)),), tuple(range(talkers + 1)), sums, np.ones((talkers + 1, 1), np.float32))
 
 
 def example_result(talkers=2, first_node="n1"):
@@ -24,6 +30,8 @@ def example_result(talkers=2, first_node="n1"):
     ]
     for talker in found:
         talker.track.add(0, voice(talker.id))
+    heard = Track()
+    heard.add(0, voice(9))
     return Result(
         talkers=found,
         nodes=[NodeClock(first_node, 0.25, -12.5), NodeClock("n2", None, None)],
@@ -34,4 +42,6 @@ def example_result(talkers=2, first_node="n1"):
         method="cacg",
         output="filter",
         bearing_maps={first_node: np.arange(360) / 359},
+        states=States(None, [glimpse(talkers).packed()]),
+        microphone=Microphone(first_node, heard),
     )

@@ -55,6 +55,36 @@ def test_a_result_comes_back_whole_and_outlives_its_folder(tmp_path):
     assert_is_the_example(loaded)
 
 
+def test_the_states_and_the_microphone_come_back_the_same_from_each_save(tmp_path):
+    result = example_result()
+    result.microphone.track.add(0, [3.0, -3.0])
+    result.save(tmp_path / "first")
+    load_result(tmp_path / "first").save(tmp_path / "second")
+    loaded = load_result(tmp_path / "second")
+    assert [own.to_bytes() for own in loaded.states] == [own.to_bytes() for own in result.states]
+    np.testing.assert_allclose(loaded.microphone.track.read(), result.microphone.track.read().clip(-1, 1), atol=2e-7)
+    assert (
+        contents(tmp_path / "first")["result-microphone.flac"]
+        == contents(tmp_path / "second")["result-microphone.flac"]
+    )
+
+
+@pytest.mark.parametrize("samples", [0, 1])
+def test_a_result_of_next_to_no_length_opens(tmp_path, samples):
+    result = example_result()
+    result.duration_s = samples / 16000
+    result.save(tmp_path)
+    assert [talker.track.length for talker in load_result(tmp_path).talkers] == [samples, samples]
+
+
+@pytest.mark.parametrize("name", ["result-states.msgpack", "result-microphone.flac"])
+def test_damaged_states_or_a_damaged_microphone_are_named(tmp_path, name):
+    example_result().save(tmp_path)
+    (tmp_path / name).write_bytes(b"\xc1 not what it was")
+    with pytest.raises(InputError, match=name):
+        load_result(tmp_path)
+
+
 def test_a_stored_format_1_result_still_opens():
     assert_is_the_example(load_result(STORED))
 

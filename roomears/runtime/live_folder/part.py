@@ -8,13 +8,13 @@ from roomears.common.edited_manifest import edited
 from roomears.common.edits import Edits
 from roomears.common.errors import InputError
 from roomears.common.manifest import MANIFEST, PICTURE, RTTM, STATES, Manifest, track_name
-from roomears.common.result_edits import Editor
+from roomears.common.result_editor import Editor
 from roomears.common.rig import Rig
 from roomears.common.rttm import rttm_text
 from roomears.common.track import SAMPLE_BYTES
 from roomears.dsp.units import RATE
 from roomears.runtime.live_folder.account import Account
-from roomears.runtime.live_folder.allowance import Allowance, NoRoomError
+from roomears.runtime.live_folder.allowance import Allowance, NoRoomError, cause_of
 from roomears.runtime.live_folder.growing_wav import GrowingWav
 from roomears.runtime.live_folder.places import Place
 from roomears.runtime.live_folder.raw import RawFolder
@@ -96,8 +96,9 @@ class Part:
         try:
             self._allowance.check(len(sums) * self.length * SAMPLE_BYTES)
             editor.apply(manifest.edits)
-        except (OSError, NoRoomError, InputError):
-            editor.manifest.warnings.append("There was no room to merge the talkers. The next edit will do it.")
+        except (OSError, NoRoomError, InputError) as error:
+            cause = str(error) if isinstance(error, InputError) else f"{cause_of(error)}."
+            editor.manifest.warnings.append(f"The merges were left to the next edit: {cause}")
         merged = editor.manifest
         merged.reserved = sorted({RTTM, PICTURE}.difference(merged.files()).union(merged.reserved))
         self._write(merged)

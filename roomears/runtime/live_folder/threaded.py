@@ -6,7 +6,8 @@ from queue import SimpleQueue
 from roomears.common.states import Glimpse
 from roomears.common.updates import Update
 from roomears.coordinator.live.events import Overheard, RawAudio, Reply, Revision
-from roomears.runtime.live_folder.recorder import News, Recorder
+from roomears.runtime.live_folder.recorder import Recorder
+from roomears.runtime.live_folder.scribe import News
 
 MOST_QUEUED_BYTES = 128_000_000
 _EVENT_BYTES = 2000  # about what an event holds besides its arrays
