@@ -7,7 +7,7 @@ from roomears.common.edits import MAX_NAME_LENGTH, Edits, Merge, Rename
 from roomears.common.errors import InputError
 
 
-@pytest.mark.parametrize("name", ["Zoë", "李 明", "می\u200cخواهم", "<b>$x$", "x" * MAX_NAME_LENGTH])
+@pytest.mark.parametrize("name", ["Zoë", "李 明", "क्\u200dषमा", "<b>$x$", "x" * MAX_NAME_LENGTH])
 def test_a_name_may_be_in_any_script(name):
     edits = Edits().after(Rename(talker=1, name=f" {name} "))
     assert Edits.model_validate_json(edits.model_dump_json()).names == {1: name}

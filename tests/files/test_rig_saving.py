@@ -126,3 +126,11 @@ def test_another_file_is_left_alone(tmp_path, text, words):
     with pytest.raises(InputError, match=words):
         save_layout(written(tmp_path, text), rig)
     assert (tmp_path / "rig.toml").read_text() == text
+
+
+def test_a_preset_stays_a_preset(tmp_path):
+    text = '[[node]]\nname = "n1"\narray = "respeaker-usb-v2"\n'
+    rig = moved(load_rig(path := written(tmp_path, text)), {"n1": Pose(yaw_deg=30)})
+    for target in (path, tmp_path / "new.toml"):
+        save_layout(target, rig)
+        assert sorted(target.read_text().splitlines()) == sorted([*text.splitlines(), "yaw_deg = 30.0"])
