@@ -9,8 +9,10 @@ from roomears.cli.coordinator import coordinator
 from roomears.cli.demo import demo
 from roomears.cli.devices import devices
 from roomears.cli.fuse import fuse
+from roomears.cli.init import init
 from roomears.cli.key import key
 from roomears.cli.listen import listen
+from roomears.cli.measure import measure
 from roomears.cli.mute import mute
 from roomears.cli.node import node
 from roomears.cli.separate import separate
@@ -26,6 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(demo)
+app.command()(init)
 app.command()(separate)
 app.command()(view)
 app.command()(fuse)
@@ -37,6 +40,7 @@ app.command()(listen)
 app.command()(mute)
 app.command()(key)
 app.command()(devices)
+app.command()(measure)
 app.add_typer(sim.app, name="sim")
 app.command()(sim.score)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roomears.cli.text import say
+from roomears.cli.text import quoted, say
 from roomears.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ def render(
         str,
         typer.Argument(
             metavar="SCENARIO",
-            help="A scenario's TOML file, or a kind: office, pairs, hall, mixed, meeting, crowd, thesis or stereo.",
+            help="A scenario's TOML file, a measured ROOM.npz, or a kind: office, pairs, hall, mixed, meeting, crowd, "
+            "thesis or stereo.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the scene.")],
@@ -51,8 +52,8 @@ def render(
         task = bar.add_task("Rendering", total=1)
         scene = sim.render(chosen, out, lambda share: bar.update(task, completed=share))
     say(f"Rendered {chosen.seconds:g} s into {out}. Nodes: {len(chosen.nodes)}. Talkers: {len(chosen.talkers)}. Next:")
-    say(f"  roomears separate {_quoted(scene.rig)} --out {_quoted(out / 'result')}")
-    say(f"  roomears score {_quoted(out)} {_quoted(out / 'result')}")
+    say(f"  roomears separate {quoted(scene.rig)} --out {quoted(out / 'result')}")
+    say(f"  roomears score {quoted(out)} {quoted(out / 'result')}")
 
 
 def score(
@@ -69,18 +70,19 @@ def score(
 
 def choose_scenario(name: str, seed: int | None, seconds: float | None, voices: Path | None) -> "Scenario":
     from roomears.sim import KINDS, load_scenario, scenario_of_kind
+    from roomears.sim.measured import everyone_in
 
     is_bare_word = name.isalnum() and not Path(name).is_file()
     if name in KINDS or is_bare_word:
         return scenario_of_kind(name, 1 if seed is None else seed, seconds, voices)
-    if seconds is not None or voices is not None:
+    scenario: Scenario
+    if name.endswith(".npz"):
+        scenario = everyone_in(Path(name), seconds, voices)
+    elif seconds is not None or voices is not None:
         raise InputError(f"--seconds and --voices are for a kind. In {name}, set 'seconds' and each talker's 'voice'.")
-    scenario = load_scenario(name)
+    else:
+        scenario = load_scenario(name)
     return scenario if seed is None else scenario.model_copy(update={"seed": seed})
-
-
-def _quoted(path: Path) -> str:
-    return f'"{path}"' if " " in str(path) else str(path)
 
 
 def _summary(figures: "Score") -> str:

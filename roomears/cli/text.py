@@ -1,5 +1,7 @@
 """Plain lines for the terminal."""
 
+import os
+import shlex
 import sys
 import unicodedata
 
@@ -13,6 +15,14 @@ def say(message: str = "", to_stderr: bool = False) -> None:
 
 def printable(message: str) -> str:
     return "".join(ascii(letter)[1:-1] if _is_control(letter) else letter for letter in message)
+
+
+def quoted(path: os.PathLike[str]) -> str:
+    """For a command that the user may paste."""
+    text = os.fspath(path)
+    if os.name == "nt":
+        return f'"{text}"' if " " in text else text
+    return shlex.quote(text)
 
 
 def _is_control(letter: str) -> bool:

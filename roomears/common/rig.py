@@ -145,6 +145,13 @@ class NodeSpec(_Table):
         """What is known of its array, such as which channels are processed. A board is also known by its `mics`."""
         return preset_named(self.array) if self.array else board_with(self.mics)
 
+    @property
+    def least_channels(self) -> int | None:
+        """How many its file or its device must have, if the rig tells."""
+        listed = [*(self.channels or []), *self.reference_channels]
+        counted = len(self.mics) + len(self.reference_channels) if self.mics else 0
+        return max(max(listed, default=-1) + 1, counted) or None
+
     def processed_channels(self, available: int) -> list[int]:
         """Those that carry the board's own beams, if a file or a device of so many channels is its whole stream."""
         return list(preset.processed) if (preset := self.preset) and preset.stream == available else []
@@ -199,9 +206,8 @@ class NodeSpec(_Table):
             return None
         if self.array and not self.model_fields_set & {"channels", "reference_channels"}:
             return preset
-        is_short = max([*(self.channels or []), *self.reference_channels], default=-1) >= available
         is_its_map = self.channels == preset.channels and self.reference_channels == list(preset.playback)
-        return preset if is_short and is_its_map else None
+        return preset if is_its_map and available < (self.least_channels or 0) else None
 
     @model_validator(mode="wrap")
     @classmethod
@@ -295,7 +301,7 @@ class Rig(_Table):
         placed = {node.name: node.position for node in self.nodes if node.position is not None}
         for name, position in placed.items():
             if self.room:
-                rig_checks.check_inside(name, position, self.room.size)
+                rig_checks.check_position(f"node {name!r}", position, self.room.size)
         for first, second in combinations(placed.items(), 2):
             rig_checks.check_distance(first, second)
         return self
@@ -319,7 +325,7 @@ def load_rig(path: str | os.PathLike[str]) -> Rig:
     try:
         for node in rig.nodes:
             if node.position and not rig.room:
-                rig_checks.check_height(node.name, node.position)
+                rig_checks.check_position(f"node {node.name!r}", node.position, None)
             if not node.device:
                 rig_checks.check_drives(node.name, node.paths)
     except ValueError as error:

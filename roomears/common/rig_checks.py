@@ -52,22 +52,19 @@ def check_layout(mics: list[Point], array: str | None) -> None:
             raise ValueError(f"items {first + 1} and {second + 1} are less than 1 mm apart. {fix}.")
 
 
-def check_inside(name: str, position: Point, size: Point) -> None:
-    if is_inside(as_typed(position), size):
-        return
-    is_far = max(position) > max(2 * max(size), MAX_HEIGHT_M)
-    advice = unit_advice(position, lambda own: 0 if is_far and is_inside(own, size) else math.inf)
-    raise ValueError(
-        f"node {name!r}, position: {as_typed(position)} is outside the room of size {as_typed(size)}."
-        + (advice or " Measure it in metres from the corner that is the origin.")
-    )
-
-
-def check_height(name: str, position: Point) -> None:
-    """For a node with no room round it."""
-    if len(as_typed(position)) == 3 and position[2] > MAX_HEIGHT_M:
+def check_position(whose: str, position: Point, size: Point | None) -> None:
+    """`size` is the room's, if there is one."""
+    typed = as_typed(position)
+    if size and not is_inside(typed, size):
+        is_far = max(typed) > max(2 * max(size), MAX_HEIGHT_M)
+        advice = unit_advice(position, lambda own: 0 if is_far and is_inside(own, size) else math.inf)
         raise ValueError(
-            f"node {name!r}, position: {list(position)} is over {MAX_HEIGHT_M:g} m high, and there is no [room]."
+            f"{whose}, position: {typed} is outside the room of size {as_typed(size)}."
+            + (advice or " Measure it in metres from the corner that is the origin.")
+        )
+    if not size and len(typed) == 3 and position[2] > MAX_HEIGHT_M:
+        raise ValueError(
+            f"{whose}, position: {typed} is over {MAX_HEIGHT_M:g} m high, and there is no [room]."
             + unit_advice(position, lambda own: times_off(own[2], USUAL_NODE_HEIGHT_M))
         )
 

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.signal import butter, sosfiltfilt
 
+from roomears.common.measured_room import LEAD
 from roomears.dsp.units import RATE, SOUND_SPEED, Floats
 from roomears.sim.rooms import pra
 
-LEAD = 40  # taps of a response that come before time zero: half of the fractional delay filter
 SINC_STEPS = 20
 MAX_ORDER = 150  # 4.5 million images
 JITTER_M = 0.08  # without it, the images' perfect lattice makes echoes that sweep in pitch

@@ -16,10 +16,11 @@ from roomears.common.rig import NodeSpec, Rig, Room
 from roomears.common.tomltext import to_toml
 from roomears.dsp.units import RATE, Floats
 from roomears.sim.acoustics import Acoustics
+from roomears.sim.measured import MeasuredScenario
 from roomears.sim.recorder import Recorder
 from roomears.sim.scenario import Scenario, SimNode
-from roomears.sim.scene import GAINS, IMAGE_TYPE, IMAGES, MIXTURE, PIECE, SCENARIO, TRUTH, Scene, pieces
-from roomears.sim.sources import Sound, Speech, room_noise, talker_sound
+from roomears.sim.scene import GAINS, IMAGE_TYPE, IMAGES, MIXTURE, PIECE, RESPONSES, SCENARIO, TRUTH, Scene, pieces
+from roomears.sim.sources import Sound, Speech, ceiling_vents, room_noise, talker_sound, through
 
 PEAK = 0.7
 NOISE_CREST = 6
@@ -28,13 +29,13 @@ Progress = Callable[[float], object]
 
 def render(scenario: Scenario, folder: str | os.PathLike[str], progress: Progress = lambda share: None) -> Scene:
     """Writes the scene into a new or empty folder, whole or not at all. `progress` is told the share that is done."""
-    scene = Scene(Path(folder), scenario, np.ones(len(scenario.mic_positions()), np.float32))
+    scene = Scene(Path(folder), scenario, np.ones(scenario.mic_count, np.float32))
     speeches = [Speech(talker, scenario.turns_of(talker)) for talker in scenario.talkers]
     recorders = _recorders(scene)
     gain_rng, survey_rng, room_rng = np.random.default_rng(scenario.seed).spawn(3)
     with _fresh_folder(scene, _size_bytes(scenario, recorders)):
-        noise, talkers = _sounds(scenario, speeches, room_rng)
-        speech_rms, peaks = _store_images(scene, talkers, lambda share: progress(share / 2))
+        noise, talkers, ring_s = _sounds(scenario, speeches, room_rng)
+        speech_rms, peaks = _store_images(scene, talkers, ring_s, lambda share: progress(share / 2))
         noise_rms = (speech_rms or 1.0) * 10 ** (-scenario.noise.snr_db / 20)
         gains = _mic_gains(scenario, gain_rng)
         gains *= PEAK / (gains * (peaks + NOISE_CREST * noise_rms)).max()
@@ -44,17 +45,23 @@ def render(scenario: Scenario, folder: str | os.PathLike[str], progress: Progres
     return scene
 
 
-def _sounds(scenario: Scenario, speeches: list[Speech], rng: np.random.Generator) -> tuple[Sound, list[Sound]]:
-    acoustics = Acoustics(scenario.room.size, scenario.room.t60_s, scenario.mic_positions())
+def _sounds(scenario: Scenario, speeches: list[Speech], rng: np.random.Generator) -> tuple[Sound, list[Sound], float]:
+    """The noise, each talker, and for how long the room rings."""
     noise_seed, *seeds = rng.integers(2**62, size=1 + len(speeches)).tolist()
+    if isinstance(scenario, MeasuredScenario):
+        vents, responses = scenario.acoustics()
+        sounds = [through(own, dry) for own, dry in zip(responses, speeches, strict=True)]
+        return room_noise(vents, noise_seed), sounds, max((own.shape[1] for own in responses), default=0) / RATE
+    acoustics = Acoustics(scenario.room.size, scenario.room.t60_s, scenario.mic_positions())
     talkers = zip(scenario.talkers, speeches, seeds, strict=True)
-    return room_noise(acoustics, noise_seed), [talker_sound(who, dry, acoustics, seed) for who, dry, seed in talkers]
+    sounds = [talker_sound(who, dry, acoustics, seed) for who, dry, seed in talkers]
+    return room_noise(ceiling_vents(acoustics, noise_seed), noise_seed), sounds, 2 * scenario.room.t60_s
 
 
-def _store_images(scene: Scene, talkers: list[Sound], progress: Progress) -> tuple[float, Floats]:
+def _store_images(scene: Scene, talkers: list[Sound], ring_s: float, progress: Progress) -> tuple[float, Floats]:
     """Returns the speech's RMS over the scene, and its peak at each microphone: the levels are set from them."""
     length, energy, peaks = scene.scenario.length, 0.0, np.zeros(len(scene.gains))
-    end = length + round((2 * scene.scenario.room.t60_s + 0.5) * RATE)  # a node may go on, and hear the room ring
+    end = length + round((ring_s + 0.5) * RATE)  # a node may go on, and hear the room ring
     for start in range(0, end, PIECE):
         speech = np.zeros((len(scene.gains), PIECE), np.float32)
         for number, talker in enumerate(talkers):
@@ -68,13 +75,13 @@ def _store_images(scene: Scene, talkers: list[Sound], progress: Progress) -> tup
 
 
 def _mic_gains(scenario: Scenario, rng: np.random.Generator) -> Floats:
-    gains_db = [node.gain_db + node.mic_gain_spread_db * rng.uniform(-1, 1, len(node.mics)) for node in scenario.nodes]
+    gains_db = [node.gain_db + node.mic_gain_spread_db * rng.uniform(-1, 1, node.mic_count) for node in scenario.nodes]
     return np.asarray(10 ** (np.concatenate(gains_db) / 20), np.float32)
 
 
 def _recorders(scene: Scene) -> list[Recorder]:
     scenario = scene.scenario
-    edges = accumulate((len(node.mics) for node in scenario.nodes), initial=0)
+    edges = accumulate((node.mic_count for node in scenario.nodes), initial=0)
     return [Recorder(scene.folder / MIXTURE, (0, scenario.length), slice(0, len(scene.gains)), 24)] + [
         Recorder(path, scenario.span_of(node), slice(*mics), 16, node.rate_hz, node.drift_ppm)
         for node, path, mics in zip(scenario.nodes, scene.recordings, pairwise(edges), strict=True)
@@ -97,25 +104,29 @@ def _record(scene: Scene, noise: Sound, noise_rms: float, recorders: list[Record
 
 def _describe(scene: Scene, rng: np.random.Generator) -> None:
     """The rig comes last, so that a folder left by a crash cannot be taken for a whole scene."""
-    room = Room(size=scene.scenario.room.size)
-    rig = Rig(room=room, nodes=[_surveyed(node, room, rng) for node in scene.scenario.nodes])
+    scenario = scene.scenario
+    room = Room(size=scenario.room.size) if scenario.room else None
+    rig = Rig(room=room, nodes=[_surveyed(node, room, rng) for node in scenario.nodes])
+    if isinstance(scenario, MeasuredScenario):  # a copy, since places may be added or replaced later
+        shutil.copyfile(scenario.responses, scene.folder / RESPONSES)
+        scenario = scenario.model_copy(update={"responses": Path(RESPONSES).relative_to(TRUTH)})
     np.save(scene.folder / GAINS, scene.gains)
-    (scene.folder / SCENARIO).write_text(to_toml(scene.scenario), "utf-8")
+    (scene.folder / SCENARIO).write_text(to_toml(scenario), "utf-8")
     scene.rig.write_text(to_toml(rig), "utf-8")
 
 
-def _surveyed(node: SimNode, room: Room, rng: np.random.Generator) -> NodeSpec:
-    position = np.clip(rng.normal(node.position, node.survey_error_m), 0, room.size).round(3)
-    yaw_deg = round(rng.normal(node.yaw_deg, node.survey_error_deg), 1)
-    return NodeSpec(
-        name=node.name, file=Path(node.file_name), position=position.tolist(), yaw_deg=yaw_deg, mics=node.mics
-    )
+def _surveyed(node: SimNode, room: Room | None, rng: np.random.Generator) -> NodeSpec:
+    """A measured room's node may have no pose."""
+    walls = (0, room.size) if room else (-np.inf, np.inf)
+    position = node.position and np.clip(rng.normal(node.position, node.survey_error_m), *walls).round(3).tolist()
+    yaw_deg = None if node.yaw_deg is None else round(rng.normal(node.yaw_deg, node.survey_error_deg), 1)
+    return NodeSpec(name=node.name, file=Path(node.file_name), position=position, yaw_deg=yaw_deg, mics=node.mics)
 
 
 def _size_bytes(scenario: Scenario, recorders: list[Recorder]) -> int:
     """At least this much is written."""
     spoken_s = sum(end - start for talker in scenario.talkers for start, end in scenario.turns_of(talker))
-    images = spoken_s * RATE * len(scenario.mic_positions()) * np.dtype(IMAGE_TYPE).itemsize
+    images = spoken_s * RATE * scenario.mic_count * np.dtype(IMAGE_TYPE).itemsize
     return int(images) + sum(recorder.size_bytes for recorder in recorders)
 
 

@@ -12,7 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from roomears.common.limits import MAX_MICS_IN_ALL
 from roomears.common.rig import Mics, NodeSpec, Number, Point, Rig, Room
-from roomears.common.tomlfile import load_toml
+from roomears.common.rig_values import located
+from roomears.common.tomlfile import parse_toml, validated
 from roomears.dsp.units import RATE, Floats
 from roomears.sim.acoustics import walls_for
 from roomears.sim.voices import clip_names
@@ -72,6 +73,10 @@ class SimNode(NodeSpec):
     def file_name(self) -> str:
         """The name of its recording."""
         return f"{self.name}.wav"
+
+    @property
+    def mic_count(self) -> int:
+        return len(self.mics)
 
     def mic_positions(self) -> Floats:
         """(mic, 3), in the room."""
@@ -178,6 +183,11 @@ class Scenario(Rig):
         """The scene's samples at 16 kHz."""
         return round(self.seconds * RATE)
 
+    @property
+    def mic_count(self) -> int:
+        """Of all nodes."""
+        return sum(node.mic_count for node in self.nodes)
+
     def turns_of(self, talker: SimTalker) -> list[Turn]:
         """When the talker speaks."""
         return talker.turns or [(QUIET_ENDS_S, self.seconds - QUIET_ENDS_S)]
@@ -192,7 +202,7 @@ class Scenario(Rig):
 
     @model_validator(mode="after")
     def _check_recorders(self) -> Self:
-        if (count := len(self.mic_positions())) > MAX_MICS_IN_ALL:
+        if (count := self.mic_count) > MAX_MICS_IN_ALL:
             raise ValueError(f"the nodes have {count} microphones in all, and the limit is {MAX_MICS_IN_ALL}.")
         if len({node.name.casefold() for node in self.nodes}) < len(self.nodes):
             raise ValueError("two nodes' names differ only in case, so their files may clash. Rename one.")
@@ -202,12 +212,22 @@ class Scenario(Rig):
             start, stop = self.span_of(node)
             if stop <= start:
                 raise ValueError(f"node {node.name!r}: it stops before it starts. Lower offset_s, or raise stop_s.")
-            if not self.room.encloses(node.mic_positions()):
-                raise ValueError(f"node {node.name!r}: a microphone is in or behind a wall. Move the node inwards.")
         return self
 
     @model_validator(mode="after")
     def _check_talkers(self) -> Self:
+        self._check_geometry()
+        for number, talker in enumerate(self.talkers, 1):
+            if self.turns_of(talker)[-1][1] > self.seconds:
+                raise ValueError(
+                    f"talker number {number}: speaks after the end, at {self.seconds:g} s. Raise 'seconds'."
+                )
+        return self
+
+    def _check_geometry(self) -> None:
+        for node in self.nodes:
+            if not self.room.encloses(node.mic_positions()):
+                raise ValueError(f"node {node.name!r}: a microphone is in or behind a wall. Move the node inwards.")
         mics = self.mic_positions()
         for number, talker in enumerate(self.talkers, 1):
             who = f"talker number {number}"
@@ -215,17 +235,19 @@ class Scenario(Rig):
                 raise ValueError(f"{who}: is outside the room of size {list(self.room.size)}. Positions are in metres.")
             if min(talker.distance_from(mic) for mic in mics) < MIN_MOUTH_TO_MIC_M:
                 raise ValueError(f"{who}: comes within {MIN_MOUTH_TO_MIC_M} m of a microphone. Move one of them.")
-            if self.turns_of(talker)[-1][1] > self.seconds:
-                raise ValueError(f"{who}: speaks after the end, at {self.seconds:g} s. Raise 'seconds'.")
-        return self
 
 
 def load_scenario(path: str | os.PathLike[str]) -> Scenario:
-    """The scenario in this file, with the paths of its voices made absolute."""
-    scenario = load_toml(path, Scenario)
-    folder = Path(path).absolute().parent
+    """The scenario in this file, with its paths made absolute."""
+    from roomears.sim.measured import measured_scenario  # which builds on this module
+
+    table, folder = parse_toml(Path(path)), Path(path).absolute().parent
+    is_measured = "responses" in table
+    scenario = measured_scenario(table, folder, str(path)) if is_measured else validated(table, Scenario, str(path))
     talkers = [
-        talker if talker.voice in clip_names() else talker.model_copy(update={"voice": str(folder / talker.voice)})
+        talker
+        if talker.voice in clip_names()
+        else talker.model_copy(update={"voice": str(located(Path(talker.voice), folder))})
         for talker in scenario.talkers
     ]
     return scenario.model_copy(update={"talkers": talkers})

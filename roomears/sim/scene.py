@@ -17,6 +17,7 @@ RIG = "rig.toml"
 TRUTH = "truth"
 SCENARIO = f"{TRUTH}/scenario.toml"
 MIXTURE = f"{TRUTH}/synchronous.wav"
+RESPONSES = f"{TRUTH}/room.npz"
 GAINS = f"{TRUTH}/gains.npy"
 IMAGES = f"{TRUTH}/images"
 

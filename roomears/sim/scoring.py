@@ -65,6 +65,7 @@ def score(scene: Scene | str | os.PathLike[str], result: Result | str | os.PathL
     delay_s = clocks[0][1] - clocks[0][0].offset_s if clocks else -scene.scenario.nodes[0].offset_s
     heard = listen(scene, [talker.track for talker in result.talkers], delay_s)
     errors_m = _position_errors_m(scene.scenario, result)
+    known_m = errors_m[~np.isnan(errors_m)]
     return Score(
         talkers_true=len(heard),
         talkers_found=len(result.talkers),
@@ -76,8 +77,8 @@ def score(scene: Scene | str | os.PathLike[str], result: Result | str | os.PathL
         colouring_db=_summary(np.mean, (one.colouring_db for one in heard)),
         diarization_error=_diarization_error(scene.scenario, result, heard, delay_s),
         id_changes=sum(one.id_changes for one in heard),
-        position_error_m=_summary(np.median, errors_m),
-        located=_summary(np.mean, errors_m < LOCATED_WITHIN_M),
+        position_error_m=_summary(np.median, known_m),
+        located=_summary(np.mean, known_m < LOCATED_WITHIN_M),
         nodes_used=len(clocks) / len(scene.scenario.nodes),
         drift_error_ppm=_summary(max, (abs(drift - node.drift_ppm) for node, _, drift in clocks)),
         offset_error_s=_summary(max, (abs(offset - delay_s - node.offset_s) for node, offset, _ in clocks)),
@@ -93,9 +94,13 @@ def _match_clocks(scenario: Scenario, found: list[NodeClock]) -> Clocks:
 
 
 def _position_errors_m(scenario: Scenario, result: Result) -> Floats:
+    """NaN for a talker at a measured place whose position is unknown."""
     estimates = [np.array(talker.position[:2]) for talker in result.talkers if talker.position is not None]
-    distances = [[talker.distance_from(estimate) for estimate in estimates] for talker in scenario.talkers]
-    return position_errors_m(np.reshape(distances, (len(scenario.talkers), len(estimates))))
+    known = [at for at, talker in enumerate(scenario.talkers) if talker.position or talker.path]
+    distances = [[scenario.talkers[at].distance_from(estimate) for estimate in estimates] for at in known]
+    errors_m = np.full(len(scenario.talkers), np.nan)
+    errors_m[known] = position_errors_m(np.reshape(distances, (len(known), len(estimates))))
+    return errors_m
 
 
 def _diarization_error(scenario: Scenario, result: Result, heard: list[Heard], delay_s: float) -> float | None:

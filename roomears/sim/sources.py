@@ -6,8 +6,9 @@ from functools import lru_cache
 import numpy as np
 from scipy.signal import fftconvolve, lfilter, resample_poly
 
+from roomears.common.measured_room import LEAD
 from roomears.dsp.units import RATE, SOUND_SPEED, Floats
-from roomears.sim.acoustics import LEAD, Acoustics
+from roomears.sim.acoustics import Acoustics
 from roomears.sim.scenario import SimTalker, Turn
 from roomears.sim.voices import load_voice
 
@@ -109,15 +110,18 @@ class Walker:
         return through(self._acoustics.responses(position, self._seed, with_direct=False), share)
 
 
-def room_noise(acoustics: Acoustics, seed: int) -> Sound:
-    """Rumble from four vents by the ceiling's corners, and each microphone's own hiss, with a power of one."""
-    vents = [
-        lfilter([1], [1, -VENT_POLE], acoustics.responses(place, seed + number, VENT_DEPTH_DB)).astype(np.float32)
-        for number, place in enumerate(VENT_PLACES * acoustics.size)
-    ]
-    scale = float(np.sqrt((1 - HISS_SHARE) * len(acoustics.mics) / sum((vent**2).sum() for vent in vents)))
+def ceiling_vents(acoustics: Acoustics, seed: int) -> list[Floats]:
+    """The responses from four vents by the ceiling's corners."""
+    places = VENT_PLACES * acoustics.size
+    return [acoustics.responses(place, seed + number, VENT_DEPTH_DB) for number, place in enumerate(places)]
+
+
+def room_noise(responses: list[Floats], seed: int) -> Sound:
+    """Rumble through each vent's responses, and each microphone's own hiss, with a power of one."""
+    vents, mics = [lfilter([1], [1, -VENT_POLE], own).astype(np.float32) for own in responses], len(responses[0])
+    scale = float(np.sqrt((1 - HISS_SHARE) * mics / (sum((vent**2).sum() for vent in vents) or 1)))
     rumbles = [through(scale * vent, _white((), seed + number)) for number, vent in enumerate(vents)]
-    hiss = _white((len(acoustics.mics),), seed + len(vents))
+    hiss = _white((mics,), seed + len(vents))
     return lambda start, stop: sum((rumble(start, stop) for rumble in rumbles), HISS_SHARE**0.5 * hiss(start, stop))
 
 

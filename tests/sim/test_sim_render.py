@@ -16,7 +16,7 @@ from roomears.dsp.units import RATE, SOUND_SPEED
 from roomears.sim import load_scene, render
 from roomears.sim.acoustics import Acoustics
 from roomears.sim.demo import render_demo
-from roomears.sim.sources import Speech, room_noise, talker_sound
+from roomears.sim.sources import Speech, ceiling_vents, room_noise, talker_sound
 
 WALK = [{"time_s": 0, "position": (2, 1, 1.2)}, {"time_s": 3, "position": (5, 1, 1.2)}]
 
@@ -105,7 +105,7 @@ def test_a_walker_who_has_stopped_sounds_like_one_who_stands():
 def test_any_cut_into_pieces_gives_the_same_sound():
     plan = scenario(talkers=[talker(), talker(path=WALK)], t60_s=0.2)
     room, speech = Acoustics(plan.room.size, 0.2, plan.mic_positions()), Speech(plan.talkers[0], [(0, 3)])
-    for sound in (room_noise(room, 1), *(talker_sound(who, speech, room, 1) for who in plan.talkers)):
+    for sound in (room_noise(ceiling_vents(room, 1), 1), *(talker_sound(who, speech, room, 1) for who in plan.talkers)):
         whole = sound(-500, 20_000)
         assert level_db(np.hstack([sound(-500, 7001), sound(7001, 20_000)]) - whole) < level_db(whole) - 70
 

@@ -23,6 +23,7 @@ Report = Callable[..., None]
 _BLOCK_S = 0.016
 _BUFFER_BLOCKS = 32
 _PLAY_LATENCY_S = 0.08
+_FILE_LATENCY_S = 0.3
 _LOOK_S = 0.1
 _ANY_CHANNELS = 32  # a plug-in that converts claims this many or more
 
@@ -36,6 +37,8 @@ def work(job: Job, sound: "SimpleQueue[bytes]", report: Report) -> None:
     try:
         if kind == "input":
             _record(device, job, report)
+        elif "path" in job:
+            _play_file(device, job["path"], report)
         else:
             _play(device, sound, report)
     except sounddevice.PortAudioError as error:
@@ -167,3 +170,19 @@ def _play(device: Job, sound: "SimpleQueue[bytes]", report: Report) -> None:
         if has_played.is_set():
             has_played.clear()
             report("played")
+
+
+def _play_file(device: Job, path: str, report: Report) -> None:
+    """Sample for sample, which `_play` does not: its buffer changes pace."""
+    import soundfile
+    import soxr
+
+    rate = _rate(device, sounddevice.check_output_settings)
+    audio = soxr.resample(*soundfile.read(os.fsencode(path), dtype="float32"), rate, "VHQ")
+    step = round(_LOOK_S * rate)
+    with sounddevice.OutputStream(rate, 0, device["index"], 1, "float32", _FILE_LATENCY_S) as stream:
+        report("opened", _identity(device, "output"))
+        for start in range(0, len(audio), step):
+            stream.write(audio[start : start + step])
+            report("played")
+    report("ended")

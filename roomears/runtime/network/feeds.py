@@ -32,7 +32,7 @@ class DeviceFeed:
                 f"Node {part.name} has no device. Give it --device NAME, or a 'device' in the coordinator's rig. "
                 "`roomears devices` lists them."
             )
-        if (setting := None if muted else (name, _least_channels(part))) != self._setting:
+        if (setting := None if muted else (name, part.least_channels)) != self._setting:
             self.close()
             self._setting, self._device = setting, Device(*setting) if setting else None
         return self._device
@@ -60,9 +60,3 @@ class FileFeed:
     def close(self) -> None:
         if self._player:
             self._player.close()
-
-
-def _least_channels(part: NodeSpec) -> int | None:
-    listed = [*(part.channels or []), *part.reference_channels]
-    counted = len(part.mics) + len(part.reference_channels) if part.mics else 0
-    return max(max(listed, default=-1) + 1, counted) or None

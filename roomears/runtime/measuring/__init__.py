@@ -1,0 +1,1 @@
+"""Impulse responses of a real room, from recordings of the chirp."""
