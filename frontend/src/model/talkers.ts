@@ -1,0 +1,46 @@
+// Each talker as the page shows them: name, colour, place, and whether they speak.
+import { computed } from "@preact/signals";
+import { DARK_COLOURS, TALKER_COLOURS } from "../generated/constants";
+import type { SpotView, TalkerView } from "../generated/contract";
+import type { Pair } from "./basics";
+import { isLive, maps, phase, steady, talkers } from "./session";
+import { cursorS, scope } from "./time";
+import { turnFrom } from "./turns";
+
+/** Under this, a talker's peak may be chance or another's echo. */
+const HEARD_STRENGTH = 0.3;
+
+export interface Figure extends TalkerView {
+  place: Pair | null;
+  /** Null unless the map's span has enough of their voice. */
+  spot: SpotView | null;
+  isHeard: boolean;
+}
+
+export const nameOf = ({ id, name }: Pick<TalkerView, "id" | "name">) => name || `Talker ${id}`;
+
+export function coloursOf(id: number) {
+  const colour = TALKER_COLOURS.at((id - 1) % TALKER_COLOURS.length) ?? TALKER_COLOURS[0];
+  return { "--talker": colour, "--on-talker": DARK_COLOURS.some((dark) => dark === colour) ? "#fff" : "#000" };
+}
+
+export const roster = steady(() => talkers.value.map(({ id, name }) => ({ id, name })));
+
+export const speakingIds = steady(() => {
+  if (isLive.value) return talkers.value.filter((own) => own.speaking && phase.value === "running").map(({ id }) => id);
+  if (scope.value === "whole") return [];
+  const speaks = (id: number) => (turnFrom(id, cursorS.value)?.[0] ?? Infinity) <= cursorS.value;
+  return roster.value.map(({ id }) => id).filter(speaks);
+});
+
+export const figures = computed(() =>
+  talkers.value.map((talker): Figure => {
+    const reply = maps.value;
+    const spot = reply?.spots.find(({ id, strength }) => id === talker.id && strength >= HEARD_STRENGTH) ?? null;
+    const seat: Pair | null = talker.position && [talker.position[0], talker.position[1]];
+    const hasTurn = !reply || (turnFrom(talker.id, reply.span_s[0])?.[0] ?? Infinity) < reply.span_s[1];
+    const isHeard = hasTurn || talker.speaking;
+    const shown = isHeard ? spot : null;
+    return { ...talker, spot: shown, place: shown?.place ?? seat, isHeard };
+  }),
+);
