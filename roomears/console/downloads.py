@@ -4,19 +4,25 @@ import asyncio
 import io
 import os
 import re
+import tempfile
+from pathlib import Path
+from typing import BinaryIO
 from urllib.parse import quote
 
 from aiohttp import web
 
+from roomears.common.edited_manifest import edited
 from roomears.common.errors import InputError
 from roomears.common.manifest import MANIFEST, RTTM
 from roomears.common.rig import Rig
 from roomears.common.rttm import rttm_text
 from roomears.common.tomltext import to_toml
+from roomears.common.wavfile import sum_tracks
 from roomears.console.api import Wish
+from roomears.console.folder import Missing
 from roomears.console.library import Exhibit
 from roomears.console.map_picture import map_picture
-from roomears.console.subject import Subject, no_sound
+from roomears.console.subject import Subject
 from roomears.coordinator.fusion.export import write_npz
 
 _CHUNK_BYTES = 1 << 18
@@ -24,13 +30,9 @@ _LONGEST_NAME = 48
 
 
 async def track(request: web.Request, subject: Subject, talker_id: int) -> web.StreamResponse:
-    folder = subject.folder()
-    entry = next((own for own in (await asyncio.to_thread(folder.manifest)).talkers if own.id == talker_id), None)
-    if entry is None:
-        raise no_sound(talker_id)
-    name = next((own.name for own in subject.talkers() if own.id == talker_id), None)
-    response = web.StreamResponse(headers=_attachment(track_file_name(talker_id, name), "audio/wav"))
-    with folder.file(entry.audio).open("rb") as file:
+    headers = _attachment(track_file_name(talker_id, subject.edits().name_of(talker_id)), "audio/wav")
+    response = web.StreamResponse(headers=headers)
+    with await asyncio.to_thread(_open_track, subject, talker_id) as file:
         # The header first: a live track grows, and its length is then never less than the header says.
         chunk = await asyncio.to_thread(file.read, _CHUNK_BYTES)
         response.content_length = left = os.fstat(file.fileno()).st_size
@@ -42,15 +44,30 @@ async def track(request: web.Request, subject: Subject, talker_id: int) -> web.S
     return response
 
 
-def track_file_name(talker_id: int, name: str | None) -> str:
+def _open_track(subject: Subject, talker_id: int) -> BinaryIO:
+    """A live part makes its merges only when it is finished, so until then they are made here."""
+    folder, edits = subject.folder(), subject.edits()
+    paths = [folder.file(own.audio) for own in folder.manifest().talkers if edits.owner_of(own.id) == talker_id]
+    if not paths:
+        raise Missing(f"Talker {talker_id} has no track in {folder.path}.")
+    if len(paths) == 1:
+        return paths[0].open("rb")
+    with tempfile.TemporaryDirectory(prefix="roomears-", ignore_cleanup_errors=True) as scratch:
+        sum_tracks(Path(scratch, "sum.wav"), paths)
+        return Path(scratch, "sum.wav").open("rb")
+
+
+def track_file_name(talker_id: int, name: str) -> str:
     """Safe on any system. The id keeps namesakes apart, and Windows' devices out."""
-    words = "-".join(re.findall(r"[^\W_]+", name or ""))[:_LONGEST_NAME]
+    words = "-".join(re.findall(r"[^\W_]+", name))[:_LONGEST_NAME]
     return f"{words or 'talker'}-{talker_id}.wav"
 
 
 def rttm(subject: Subject) -> web.Response:
     folder = subject.folder()
-    return _file(rttm_text(folder.manifest(), folder.path).encode(), RTTM, "text/plain; charset=utf-8")
+    return _file(
+        rttm_text(edited(folder.manifest(), subject.edits()), folder.path).encode(), RTTM, "text/plain; charset=utf-8"
+    )
 
 
 def result(subject: Subject) -> web.Response:

@@ -87,7 +87,7 @@ class Live(Subject):
         return (self._feed.run, self._changes), self._feed.mapped_s
 
     def state(self) -> api.State:
-        feed, rig, edits = self._feed, self.rig(), self._edits()
+        feed, rig, edits = self._feed, self.rig(), self.edits()
         with self._lock:
             status, talkers, notices, audio_stop_s = (
                 feed.status,
@@ -112,7 +112,7 @@ class Live(Subject):
             audio_stop_s=audio_stop_s,
             room_size=rig.room.size if rig.room else None,
             nodes=self._nodes(rig),
-            talkers=[talker_view(own, edits.name_of(own.id), edits, own.speaking) for own in talkers],
+            talkers=[talker_view(own, edits.name_of(own.id), edits.owners, own.speaking) for own in talkers],
             notices=notices,
             recording=self._recording(),
             can=self._abilities(rig, edits),
@@ -122,23 +122,26 @@ class Live(Subject):
 
     def turns(self, told: Mark | None) -> tuple[api.Turns | None, Mark]:
         with self._lock:
-            return self._feed.turn_book.turns(told, self._edits().owners)
+            return self._feed.turn_book.turns(told, self.edits().owners)
 
     def talkers(self) -> list[TalkerEntry]:
-        edits, (turns, _) = self._edits(), self.turns(None)
+        edits, (turns, _) = self.edits(), self.turns(None)
         spoke = {own.id: own.turns for own in (turns.talkers if turns else ())}
         return [talker_entry(own, spoke.get(own.id, []), edits.name_of(own.id)) for own in self._owners(edits)]
+
+    def edits(self) -> Edits:
+        return self._network.driver.edits if self._network else Edits()
 
     def rig(self) -> Rig:
         return self._network.driver.rig if self._network else _NO_RIG
 
     def scene(self, wish: api.Wish) -> Scene:
         stop_s = self._feed.mapped_s
-        return Scene(self.rig(), self._feed.history, (stop_s - wish.last_s, stop_s), self._edits().owners)
+        return Scene(self.rig(), self._feed.history, (stop_s - wish.last_s, stop_s), self.edits().owners)
 
     def audio(self, sources: list[Source], start: int, stop: int) -> tuple[list[Floats], float]:
         """A talker who has gone is silent, and so is a muted node, even before it was muted."""
-        edits, names = self._edits(), {node.name for node in self.rig().nodes}
+        edits, names = self.edits(), {node.name for node in self.rig().nodes}
         if unknown := [source for source in sources if isinstance(source, str) and source not in names]:
             raise no_sound(unknown[0])
         rows: list[Floats] = [np.zeros(stop - start, np.float32) for _ in sources]
@@ -190,9 +193,6 @@ class Live(Subject):
         if self._network is None or self._has_ended:
             raise InputError(self._phase()[1] if self._has_ended else "The network is still starting. Try again soon.")
         return self._network
-
-    def _edits(self) -> Edits:
-        return self._network.driver.edits if self._network else Edits()
 
     def _muted(self) -> set[str]:
         return {node.name for node in (self._feed.status.nodes if self._feed.status else ()) if node.state == "muted"}

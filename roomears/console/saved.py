@@ -34,7 +34,6 @@ _MOVED = (
 class _Reading:
     number: int
     manifest: Manifest
-    edits: Edits
     duration_s: float
     rig: Rig
     notices: list[NoticeView]
@@ -63,7 +62,7 @@ class Saved(Subject):
 
     def state(self) -> State:
         now, manifest = self._now, self._now.manifest
-        specs = {node.name: node for node in now.rig.nodes}
+        owners, specs = manifest.owners, {node.name: node for node in now.rig.nodes}
         nodes = [
             node_view(
                 specs.get(node.name) or NodeSpec.model_construct(name=node.name),
@@ -86,7 +85,7 @@ class Saved(Subject):
             output=manifest.output,
             room_size=now.rig.room.size if now.rig.room else None,
             nodes=nodes,
-            talkers=[talker_view(talker, talker.name, now.edits) for talker in manifest.talkers],
+            talkers=[talker_view(talker, talker.name, owners) for talker in manifest.talkers],
             notices=now.notices,
             can=self._abilities(now),
             rig_path=shown(self._rig_path or ""),
@@ -103,13 +102,22 @@ class Saved(Subject):
     def talkers(self) -> list[TalkerEntry]:
         return self._now.manifest.talkers
 
+    def edits(self) -> Edits:
+        """Without the merges that an unfinished part has yet to make, since its page does not show them."""
+        manifest = self._now.manifest
+        return (
+            Edits().naming({own.id: own.name for own in manifest.talkers})
+            if manifest.unfinished
+            else manifest.all_edits()
+        )
+
     def rig(self) -> Rig:
         return self._now.rig
 
     def scene(self, wish: Wish) -> Scene:
         now = self._now
         history, fixed = now.states.load()
-        return Scene(now.rig, history, wish.span_s or (0.0, now.duration_s), now.edits.owners, fixed)
+        return Scene(now.rig, history, wish.span_s or (0.0, now.duration_s), now.manifest.owners, fixed)
 
     def audio(self, sources: list[Source], start: int, stop: int) -> tuple[list[Floats], float]:
         with self._lock:  # an edit replaces the tracks
@@ -145,7 +153,7 @@ class Saved(Subject):
             why_no_fusion=now.states.why_none,
             edit=not now.manifest.unfinished,
             why_no_edit=f"{_UNFINISHED} Only a finished result can be edited." if now.manifest.unfinished else "",
-            undo="" if now.manifest.unfinished else last_step(now.edits),
+            undo="" if now.manifest.unfinished else last_step(now.manifest.all_edits()),
             download=True,
             save_rig=bool(self._rig_path and now.rig.nodes),
         )
@@ -167,7 +175,6 @@ class Saved(Subject):
         return _Reading(
             before.number + 1 if before else 0,
             manifest,
-            manifest.edits,
             manifest.duration_s or last_turn_s,
             rig,
             [NoticeView(text=text, warning=True) for text in manifest.warnings] + rig_notices,

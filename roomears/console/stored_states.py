@@ -8,7 +8,7 @@ import numpy as np
 from roomears.common.errors import InputError
 from roomears.common.manifest import Manifest
 from roomears.common.result_files import BearingMaps, read_maps
-from roomears.common.states import read_states
+from roomears.common.result_states import saved_states
 from roomears.console.folder import Folder, shown, version_of
 from roomears.coordinator.fusion.history import History
 from roomears.coordinator.fusion.maps import Maps
@@ -37,7 +37,7 @@ class StoredStates:
     def _read(self) -> tuple[History, Maps | None]:
         if self._manifest.states:
             try:
-                return History(read_states(self._folder.file(self._manifest.states))), None
+                return History(saved_states(self._folder.file(self._manifest.states), self._manifest)), None
             except InputError as error:
                 self.why_none = shown(error)
         return History(), self._fixed()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from roomears.common.edits import Edit
+from roomears.common.edits import Edit, Edits
 from roomears.common.errors import InputError
 from roomears.common.manifest import TalkerEntry
 from roomears.common.rig import Rig
@@ -61,6 +61,9 @@ class Subject(ABC):
 
     @abstractmethod
     def talkers(self) -> list[TalkerEntry]: ...
+
+    @abstractmethod
+    def edits(self) -> Edits: ...
 
     @abstractmethod
     def rig(self) -> Rig: ...

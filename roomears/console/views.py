@@ -14,11 +14,13 @@ def node_view(spec: NodeSpec, figures: Mapping[str, object], **more: object) -> 
     return NodeView.model_validate({**figures, **pose, **more})
 
 
-def talker_view(talker: TalkerEntry | LiveTalker, name: str, edits: Edits, speaking: bool = False) -> TalkerView:
+def talker_view(
+    talker: TalkerEntry | LiveTalker, name: str, owners: Mapping[int, int], speaking: bool = False
+) -> TalkerView:
     return TalkerView(
         id=talker.id,
         name=name,
-        merged=sorted(merged for merged, owner in edits.owners.items() if owner == talker.id != merged),
+        merged=sorted(merged for merged, owner in owners.items() if owner == talker.id),
         position=talker.position,
         bearings_deg=talker.bearings_deg,
         speaking=speaking,
