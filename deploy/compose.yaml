@@ -26,6 +26,7 @@ services:
     profiles: [coordinator]
     build: *coordinator-build
     command: [roomears-service, /etc/roomears/coordinator.conf, coordinator, --out=/var/lib/roomears/results]
+    environment: [ROOMEARS_CONSOLE_TOKEN] # the web console is served only if this is set
     volumes:
       - /etc/roomears:/etc/roomears:ro
       - results:/var/lib/roomears

@@ -17,4 +17,8 @@ scratch=$(mktemp -d)
 cp -R "$folder/share/roomears-kernels" "$scratch/kernels"
 export NUMBA_CACHE_DIR=$scratch/kernels MPLCONFIGDIR=$scratch/matplotlib
 
+# What a service prints is a log, which must not hold the console's token. So it has a console only with a token set.
+export ROOMEARS_CONSOLE_HIDE_TOKEN=1
+if [[ $1 == coordinator && -z ${ROOMEARS_CONSOLE_TOKEN:-} ]]; then set -- "$@" --no-console; fi
+
 exec "$folder/bin/roomears" "$@" "${settings[@]}"

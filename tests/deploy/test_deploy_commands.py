@@ -60,6 +60,13 @@ def test_empty_settings_add_no_argument_and_the_kernels_are_a_copy(launch):
     assert (Path(cache) / "a.nbi").exists() and "an install" not in cache
 
 
+@pytest.mark.parametrize("token", ["", "a-long-enough-token"])
+def test_a_service_has_a_console_only_with_a_token_of_the_users(launch, monkeypatch, token):
+    monkeypatch.setenv("ROOMEARS_CONSOLE_TOKEN", token)
+    _, *arguments = launch("", "coordinator", "--out=out").stdout.splitlines()
+    assert parsed(*arguments)["no_console"] == (not token)
+
+
 def test_missing_settings_are_the_users_mistake(launch):
     run = launch(None, "node")
     assert run.returncode == 2 and "/settings must be a file" in run.stderr
