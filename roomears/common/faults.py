@@ -1,5 +1,6 @@
 """A mistake in a set-up or a recording: whose it is, what is wrong, what was done about it, and how to fix it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
@@ -60,3 +61,9 @@ class Fault(BaseModel):
     @property
     def warning(self) -> str:
         return f"Node {self.node}{' was left out' if self.left_out else ''}: {self.sentence}"
+
+
+def listed(noun: str, items: Sequence[object]) -> str:
+    """Such as "channel 2", or "channels 0, 1 and 3"."""
+    *most, last = map(str, items)
+    return f"{noun}s {', '.join(most)} and {last}" if most else f"{noun} {last}"

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PlainValidator, PositiveInt
 
+from roomears.common.faults import Fault
 from roomears.common.timeline import ClockMap
+from roomears.dsp.units import RATE
 
 Method = Literal["cacg", "cwica"]
 
@@ -36,20 +38,22 @@ class SurveyOrder(Record):
 
     kind: Literal["survey order"] = "survey order"
     mics: Table | None = None  # the receiver's layout, if the rig has it
+    rate_hz: PositiveInt | None = None  # the recording's true rate, if it states a wrong one
 
 
 class Survey(Record):
-    """From a node. From now on its audio has only the microphones `live`, upright and divided by `level`."""
+    """From a node. From now on its audio has only the microphones `live`, mended and divided by `level`."""
 
     kind: Literal["survey"] = "survey"
     node: str
     length: NonNegativeInt
+    rate_hz: PositiveInt = RATE  # at which the recording was read
     live: list[NonNegativeInt]
     inverted: list[NonNegativeInt]
     level: float
     sound: tuple[int, int] | None  # from the first to the last time that anything rose above the noise
     outline: Table
-    faults: list[str]
+    faults: list[Fault]
 
 
 class ExcerptOrder(Record):

@@ -1,7 +1,6 @@
 """A live node's own audio: at 16 kHz, without its faulty microphones, and cut into messages and blocks."""
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -9,15 +8,14 @@ from roomears.common.aligning import aligned, own_span
 from roomears.common.membership import LONGEST_SOUND, RING_MICS, Sound, Wiring
 from roomears.common.messages import BlockOrder
 from roomears.common.rig import NodeSpec
+from roomears.dsp import hum
 from roomears.dsp.units import RATE, Floats
-from roomears.node.surveyor import Surveyor, inversions
 from roomears.node.tape import Tape
+from roomears.node.watch import Watch
 
 _SHORTEST_SOUND = 512
 _HISTORY = 8 * RATE
-_FIRST_SURVEY, _SURVEY = RATE // 2, 3 * RATE
-_VERDICTS = 4  # in a row, before a channel counts as inverted: one low vowel can look like that
-_SILENT = "it is silent: every sample is the same"
+_HUM_MEMORY, _HUM_REFIT = 4 * RATE, RATE // 2
 _LEVEL_S = 0.25
 _DC_S = 0.5
 _MOST_DRIFT = 0.1
@@ -47,16 +45,17 @@ class Microphones:
             return []
         if self._tape is None or not follows:
             self._tape, self._take, self._sent = Tape(rate, self.wiring.mics), self._take + 1, 0
+            self._hum: tuple[int, hum.Hum] | None = None  # with the sample that it counts from
         tape = self._tape
-        self._survey(tape.record(audio[self._channels], last=False))
+        own = tape.numbers(audio[self._channels])
+        self._survey(own, tape.record(own, last=False))
         sounds, mics = [], self.wiring.chosen(most)
         while tape.stop - self._sent >= _SHORTEST_SOUND:
             stop = min(tape.stop, self._sent + LONGEST_SOUND)
-            samples = self._centred(tape.read(list(range(self.wiring.mics)), self._sent, stop))[list(mics)]
+            samples = self._centred(self._without_hum(tape, self._sent, stop))[list(mics)]
             if mics:
                 at_s = now_s - (tape.stop - stop) / RATE
-                upright = samples * self._signs(mics)
-                sounds.append(Sound(take=self._take, start=self._sent, clock_s=at_s, mics=mics, audio=upright))
+                sounds.append(Sound(take=self._take, start=self._sent, clock_s=at_s, mics=mics, audio=samples))
             self._sent, self._heard_s = stop, now_s
         tape.forget_before(tape.stop - _HISTORY)
         return sounds
@@ -71,7 +70,9 @@ class Microphones:
             return None
         audio = tape.read(list(mics), start, stop)
         audio -= audio.mean(axis=1, keepdims=True)
-        audio *= self._signs(mics) / np.float32(math.sqrt(self._power) + 1e-9)
+        if self._watch.mains_hz and self._hum:
+            audio -= self._hum[1].sound(start - self._hum[0], stop - self._hum[0])[list(mics)]
+        audio *= self._watch.scales[list(mics), None] / np.float32(math.sqrt(self._power) + 1e-9)
         return aligned(audio, start, order.clock, order.start, order.stop)
 
     def _wire(self, part: NodeSpec, channels: int) -> None:
@@ -84,44 +85,36 @@ class Microphones:
         count = len(self._channels)
         self.wiring = Wiring(mics=count, live=tuple(range(count)))
         self._dc: Floats | None = None
-        self._was_silent = False
-        self._layout = None if part.mics is None else np.array(part.mics, np.float32)
-        self._unsurveyed, self._pending = _FIRST_SURVEY, list[Floats]()
-        self._verdicts: deque[tuple[int, ...]] = deque(maxlen=_VERDICTS)
+        self._watch = Watch(self._channels, None if part.mics is None else np.array(part.mics, np.float32))
 
-    def _survey(self, audio: Floats) -> None:
-        """Microphones die and come back, so the last second is surveyed again every few."""
-        self._pending.append(audio)
-        self._unsurveyed -= audio.shape[1]
-        if self._unsurveyed > 0:
-            return
-        surveyor = Surveyor("", self._channels, self._layout)
-        surveyor.hear(np.concatenate(self._pending, axis=1)[:, -RATE:])
-        survey, self._unsurveyed, self._pending = surveyor.survey(0), _SURVEY, []
-        if survey.sound:
-            self._verdicts.append(tuple(survey.inverted))
-        inverted = self.wiring.inverted
-        if len(self._verdicts) == _VERDICTS and len(set(self._verdicts)) == 1:
-            inverted = self._verdicts[0]
-        if survey.live:
-            self.wiring = Wiring(mics=self.wiring.mics, live=tuple(survey.live), inverted=inverted)
-            self.faults = [*survey.faults, *inversions(self._channels, inverted)]
-        elif self._was_silent:  # many devices begin with a moment of zeros
-            self.faults = [_SILENT]
-        self._was_silent = not survey.live
+    def _survey(self, own: Floats, audio: Floats) -> None:
+        if self._watch.hear(own, audio):
+            live, inverted = (
+                tuple(np.flatnonzero(are).tolist()) for are in (self._watch.scales, self._watch.scales < 0)
+            )
+            self.wiring = Wiring(mics=self.wiring.mics, live=live, inverted=inverted)
+            self.faults = [fault.sentence for fault in self._watch.faults]
+
+    def _without_hum(self, tape: Tape, start: int, stop: int) -> Floats:
+        """All microphones. The hum is foretold from the last few seconds, so that it costs no delay."""
+        mics, first = list(range(self.wiring.mics)), max(tape.stop - _HUM_MEMORY, tape.start)
+        audio = tape.read(mics, start, stop)
+        if not (hz := self._watch.mains_hz) or tape.stop - first < hum.LEAST_SAMPLES:
+            return audio
+        if self._hum is None or stop - self._hum[0] - self._hum[1].knots[-1] > _HUM_REFIT:
+            self._hum = first, hum.fit(tape.read(mics, first, tape.stop), hz)
+        return audio - self._hum[1].sound(start - self._hum[0], stop - self._hum[0])
 
     def _centred(self, audio: Floats) -> Floats:
-        """Without its DC offset, which would take up the range of the wire's integers."""
+        """Mended, and without its DC offset, which would take up the range of the wire's integers."""
         mean, length_s = audio.mean(axis=1, keepdims=True), audio.shape[1] / RATE
         before = mean if self._dc is None else self._dc
         self._dc = before + min(length_s / _DC_S, 1) * (mean - before)
         audio -= before + (self._dc - before) * np.linspace(0, 1, audio.shape[1], dtype=np.float32)
+        audio *= self._watch.scales[:, None]
         power = float(np.square(audio[list(self.wiring.live)]).mean())
         self._power += min(length_s / _LEVEL_S, 1) * (power - self._power)
         return audio
-
-    def _signs(self, mics: tuple[int, ...]) -> Floats:
-        return np.array([[-1 if mic in self.wiring.inverted else 1] for mic in mics], np.float32)
 
 
 def _is_sane(order: BlockOrder) -> bool:

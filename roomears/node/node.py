@@ -20,9 +20,12 @@ from roomears.common.messages import (
     SurveyOrder,
     Token,
 )
+from roomears.dsp import clipping, hum
+from roomears.dsp.sync import Outliner
 from roomears.dsp.units import RATE, Floats
+from roomears.node.checks import scales_of
 from roomears.node.ring import Member
-from roomears.node.surveyor import Surveyor, inversions
+from roomears.node.surveyor import Surveyor, Verdict
 from roomears.node.tape import Tape
 
 _HISTORY = 20 * RATE  # kept after a survey, so that a short recording is read only once
@@ -41,12 +44,12 @@ class Node:
     """`channels` are the numbers by which the user knows the microphones."""
 
     def __init__(self, name: str, rate: float, channels: list[int]) -> None:
-        self.name, self._channels = name, channels
+        self.name, self._rate, self._channels = name, rate, channels
         self._tape = Tape(rate, len(channels))
         self._surveyor: Surveyor | None = None
         self._errands: deque[_Errand] = deque()
         self._member = Member(name)
-        self._live, self._levels = list(range(len(channels))), np.ones((len(channels), 1), np.float32)
+        self._verdict, self._gains = Verdict([], list(range(len(channels)))), np.ones((len(channels), 1), np.float32)
 
     @property
     def wants_audio_from(self) -> int | None:
@@ -55,23 +58,24 @@ class Node:
 
     def hear(self, block: Floats, last: bool = False) -> list[Letter]:
         """Take the next (channel, sample) block at the node's own rate."""
-        audio = self._tape.record(block, last)
-        if self._surveyor is None:
+        audio = self._tape.record(block := self._tape.numbers(block), last)
+        if (surveyor := self._surveyor) is None:
             return self._run_errands()
-        self._surveyor.hear(audio)
+        surveyor.rails.hear(block)
+        surveyor.hear(audio)
+        self._outliner.hear(audio)
         self._tape.forget_before(self._tape.stop - _HISTORY)
         if not last:
             return []
-        survey, self._surveyor = self._surveyor.survey(self._tape.invalid), None
-        self._live = survey.live
-        self._levels = np.where(np.isin(survey.live, survey.inverted), -1, 1)[:, None] * np.float32(survey.level)
-        faults = survey.faults + inversions(self._channels, survey.inverted)
-        return [Letter(None, survey.model_copy(update={"faults": faults}))]
+        self._verdict, self._surveyor = surveyor.verdict(self._tape.invalid), None
+        survey = surveyor.survey(self._verdict, self._outliner.outline())
+        self._gains = scales_of(self._verdict.findings, len(self._channels))[survey.live, None] / survey.level
+        return [Letter(None, survey)]
 
     def handle(self, message: Record) -> list[Letter]:
         match message:
             case SurveyOrder():
-                self._surveyor = Surveyor(self.name, self._channels, message.mics)
+                self._surveyor, self._outliner = Surveyor(self.name, self._channels, message.mics), Outliner()
                 self._tape.rewind()
             case ExcerptOrder():
                 self._errands += [_Errand(start, stop, partial(self._excerpt, start)) for start, stop in message.spans]
@@ -93,11 +97,21 @@ class Node:
             tape.forget_before(min(errand.start, tape.stop - _HISTORY))
             if errand.stop > tape.stop and not tape.ended:
                 break
-            audio = tape.read(self._live, errand.start, errand.stop)
-            audio -= audio.sum(axis=1, keepdims=True) / max(audio.shape[1], 1)
-            audio /= self._levels.astype(np.float32)
+            audio = self._mended(tape.read(self._verdict.live, errand.start, errand.stop))
             letters.append(Letter(None, self._errands.popleft().report(audio)))
         return letters
+
+    def _mended(self, audio: Floats) -> Floats:
+        verdict, offsets = self._verdict, audio.sum(axis=1, keepdims=True) / max(audio.shape[1], 1)
+        if verdict.limits is not None and audio.size:
+            missing = clipping.clipped(audio, verdict.limits[verdict.live], resampled=self._rate != RATE)
+            audio = clipping.restored(audio - offsets, missing)
+        else:
+            audio -= offsets
+        if verdict.mains_hz:
+            audio = hum.removed(audio, verdict.mains_hz)
+        audio *= self._gains
+        return audio
 
     def _excerpt(self, start: int, audio: Floats) -> Excerpt:
         return Excerpt(node=self.name, start=start, audio=audio[sorted({0, len(audio) // 2})])

@@ -19,17 +19,26 @@ class Tape:
 
     def rewind(self) -> None:
         """Forget everything: the next block is the recording's first."""
-        self.start = self.stop = self.taken = self.invalid = 0
+        self.start = self.stop = self.taken = 0
+        self.invalid = np.zeros(self._channels, int)  # each channel's samples that were no numbers
         self.ended = False
         self._blocks: deque[Floats] = deque()
         self._resampler = None if self._rate == RATE else soxr.ResampleStream(self._rate, RATE, self._channels)
 
+    def numbers(self, block: Floats) -> Floats:
+        """The block, with a line drawn across whatever is no number."""
+        if (valid := np.abs(block) < _LOUDEST).all():
+            return block
+        self.invalid += (~valid).sum(axis=1)
+        block, at = np.where(valid, block, np.float32(0)), np.arange(block.shape[1])
+        for channel, known in zip(block, valid, strict=True):
+            if known.any():
+                channel[~known] = np.interp(at[~known], at[known], channel[known])
+        return block
+
     def record(self, block: Floats, last: bool) -> Floats:
-        """Add a (channel, sample) block, with zeros for what is no number, and return it at 16 kHz."""
+        """Add a (channel, sample) block of `numbers`, and return it at 16 kHz."""
         self.taken += block.shape[1]
-        if not (valid := np.abs(block) < _LOUDEST).all():
-            self.invalid += int(valid.size - valid.sum())
-            block = np.where(valid, block, np.float32(0))
         if self._resampler:
             block = self._resampler.resample_chunk(np.ascontiguousarray(block.T), last).T
         self._blocks.append(block := np.ascontiguousarray(block))

@@ -118,7 +118,7 @@ def test_a_dead_microphone_is_named_and_left_out_until_it_comes_back():
     bench = Bench(mics=SQUARE)
     sent = bench.play(2, gains=(1, 1, 0, 1))
     assert only(Sound, sent)[-1].mics == (0, 1, 3)
-    assert only(Pulse, sent)[-1].faults == ["channel 2 is dead, and was left out"]
+    assert [fault.split(". ")[0] for fault in only(Pulse, sent)[-1].faults] == ["channel 2 is dead, and was left out"]
     assert only(States, bench.order_round())[0].matrices.shape[2:4] == (3, 3)
     sent = bench.play(4, gains=(1, 1, 1, 1))
     assert (only(Sound, sent)[-1].mics, only(Pulse, sent)[-1].faults) == ((0, 1, 2, 3), [])

@@ -22,11 +22,11 @@ def test_faulty_channels_are_named_and_left_out_or_mended(office, recordings):
     recordings["n2"][1, 5000:5003] = np.nan, np.inf, -np.inf
     recordings["n3"][0] *= -1
     result, found = separate(office, recordings)
-    assert result.warnings == [
-        "Node n1: channel 2 is dead, and was left out.",
-        "Node n2: 3 samples were not numbers, and were taken as zero.",
-        "Node n2: channel 3 is a copy of channel 0, and was left out.",
-        "Node n3: channel 0 is inverted, and was turned back.",
+    assert [warning.split(". ")[0] for warning in result.warnings] == [
+        "Node n1: channel 2 is dead, and was left out",
+        "Node n2: samples that are not numbers were found in channel 1 (3 in all), and were filled in",
+        "Node n2: channel 3 is a copy of channel 0, and was left out",
+        "Node n3: channel 0 is inverted, and was turned back",
     ]
     assert found.talkers_found == 3 and found.sdr_gain_db > 17 and found.located == 1
 
