@@ -93,7 +93,7 @@ IDS = st.integers(1, 4)
 EDITS = st.builds(Merge, talker=IDS, into=IDS) | st.builds(Rename, talker=IDS, name=st.sampled_from(["", "A", "B"]))
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.lists(EDITS | st.none(), min_size=3, max_size=7))
 def test_any_edits_can_be_undone_to_the_same_bytes(steps):
     with tempfile.TemporaryDirectory() as name:

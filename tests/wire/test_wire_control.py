@@ -26,6 +26,11 @@ def sizes(folder):
     return {path: path.stat().st_size for path in folder.rglob("*")}
 
 
+def recorded_s(driver):
+    driver.set_edits(driver.edits)  # or else, with nobody speaking, result.json would wait 10 s
+    return load_result(driver.keeping.path).duration_s
+
+
 def test_recording_stops_and_starts_again_from_its_own_zero(network, tmp_path, monkeypatch):
     driver, _, client = network.coordinator().driver, network.node("a"), network.client()
     until(lambda: client.status.time_s > 0.7)
@@ -45,10 +50,10 @@ def test_recording_stops_and_starts_again_from_its_own_zero(network, tmp_path, m
     begun_utc_s, part = time.time(), driver.keeping.path
     assert part.parent == tmp_path / "out" and driver.keeping.raw
     until(lambda: client.status.recording == f"tracks and raw microphones in {part}")
-    until(lambda: (part / "raw" / "rig.toml").exists() and load_result(part).duration_s > 0.4)
+    until(lambda: (part / "raw" / "rig.toml").exists() and recorded_s(driver) > 0.4)
     driver.record(True, raw=False)
     raw_s = time.time() - asked_utc_s
-    until(lambda: load_result(part).duration_s > raw_s + 0.2)
+    until(lambda: recorded_s(driver) > raw_s + 0.2)
     assert client.status.recording == f"tracks in {part}"
     assert asked_utc_s - 0.1 < load_result(part).zero_utc.timestamp() < begun_utc_s + 0.1
     assert 0.3 < soundfile.info(part / "raw" / "node-1-a.wav").duration < raw_s + 0.1

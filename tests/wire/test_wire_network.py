@@ -226,7 +226,7 @@ def test_a_client_that_never_reads_holds_up_nobody_and_fills_no_queue(network, m
     def flood(*times):
         return [*tick(*times), *(Update(time_s=number, talkers=[talker]) for number in islice(numbers, 20))]
 
-    monkeypatch.setattr(coordinator.driver.folder, "take", lambda event: None)
+    coordinator.driver.record(False)
     monkeypatch.setattr(core, "tick", flood)
     update = until(lambda: (newest := next(client)).time_s > 980 and newest)
     assert update.talkers[0].audio is None
