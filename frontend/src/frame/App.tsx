@@ -1,6 +1,6 @@
 import { computed } from "@preact/signals";
 import { X } from "lucide-preact";
-import { connection, phase, state, steady } from "../model/session";
+import { connection, hasEnded, phase, state, steady } from "../model/session";
 import { dismiss, toast } from "../model/toast";
 import { showsHelp } from "../model/view";
 import { Panel } from "../panels/Panel";
@@ -21,14 +21,11 @@ const banner = steady(() => {
       text: "The token in this address was refused. Open the address that roomears printed when it last started.",
     };
   }
+  if (hasEnded.value) return { warns: false, text: message || "The run has ended." };
   if (connection.value === "lost") {
-    const text =
-      phase.value === "ended"
-        ? "The run has ended, and roomears has stopped."
-        : "Disconnected from roomears. Trying again…";
-    return { warns: true, text: hasState.value ? `${text} This is the last picture that came.` : text };
+    const stale = hasState.value ? " This is the last picture that came." : "";
+    return { warns: true, text: `Disconnected from roomears. Trying again…${stale}` };
   }
-  if (phase.value === "ended") return { warns: false, text: message || "The run has ended." };
   const isResult = phase.value === "finished" || phase.value === "unfinished";
   return isResult && message ? { warns: phase.value === "unfinished", text: message } : null;
 });

@@ -1,6 +1,6 @@
 import { computed } from "@preact/signals";
 import { Keyboard, Moon, Sun } from "lucide-preact";
-import { connection, isLive, part, phase, state, steady } from "../model/session";
+import { connection, hasEnded, isLive, part, phase, state, steady } from "../model/session";
 import { isDark, toggleTheme } from "../model/theme";
 import { showsHelp, tab } from "../model/view";
 import { clock } from "../model/words";
@@ -22,10 +22,11 @@ const shownPart = computed(() => state.value?.part ?? null);
 
 /** It never claims that nothing is recorded unless the server has just said so. */
 export const recordingStatus = steady(() => {
-  if (connection.value !== "open") {
+  if (connection.value !== "open" && !(hasEnded.value && connection.value === "lost")) {
     const wasSaved = state.value !== null && !recording.value && !isLive.value;
     return wasSaved ? { tone: "idle", text: "Not connected" } : { tone: "warn", text: "Recording state unknown" };
   }
+  if (!recording.value && phase.value === "unfinished") return { tone: "warn", text: "May still be recording" };
   if (!recording.value?.on) return { tone: "idle", text: "Not recording" };
   return { tone: "on", text: recording.value.raw ? "Recording, with raw microphones" : "Recording" };
 });
@@ -44,7 +45,7 @@ export function Header() {
         roomears
       </h1>
       <span class="title clipped">{title}</span>
-      {phase.value && connection.value === "open" && (
+      {phase.value && (connection.value === "open" || hasEnded.value) && (
         <span class={`tag ${isOn ? "good" : "idle"}`}>{PHASES[phase.value]}</span>
       )}
       <PartPicker />

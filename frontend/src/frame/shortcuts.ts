@@ -17,6 +17,7 @@ type Bindings = Record<string, () => unknown>;
 const after = <T>(all: T[], now: T) => all[(all.indexOf(now) + 1) % all.length] ?? now;
 const step = (seconds: number) => () => seek(cursorS.value + seconds);
 const open = (name: Tab) => () => (tab.value = name);
+const help = () => (showsHelp.value = true);
 const hearById = (id: number) => () => roster.value.some((talker) => talker.id === id) && hear(id);
 
 function markSpan(end: 0 | 1) {
@@ -80,7 +81,7 @@ export const SHORTCUTS: { keys: string[]; meaning: string; bindings?: Bindings }
   { keys: ["Ctrl", "Z"], meaning: "Undo a name or a merge", bindings: { "$mod+z": undo } },
   { keys: ["+", "−", "Home"], meaning: "On the plan: zoom, or fit. Arrows pan" },
   { keys: [",", "."], meaning: "On a node in Set-up: turn. Arrows move; Shift is finer" },
-  { keys: ["?"], meaning: "This help", bindings: { "[Shift]+?": () => (showsHelp.value = true) } },
+  { keys: ["?"], meaning: "This help", bindings: { "?": help, "Shift+?": help } },
 ];
 
 /** A control keeps the keys that it uses itself. */

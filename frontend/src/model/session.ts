@@ -17,6 +17,7 @@ export function steady<T>(read: () => T) {
 
 export const isLive = computed(() => state.value?.mode === "live");
 export const phase = computed(() => state.value?.phase);
+export const hasEnded = computed(() => phase.value === "ended");
 export const nowS = computed(() => state.value?.time_s ?? 0);
 export const nodes = computed(() => state.value?.nodes ?? []);
 export const talkers = computed(() => state.value?.talkers ?? []);

@@ -9,6 +9,7 @@ import { turnFrom } from "./turns";
 
 /** Under this, a talker's peak may be chance or another's echo. */
 const HEARD_STRENGTH = 0.3;
+const STRAY_M = 1;
 
 export interface Figure extends TalkerView {
   place: Pair | null;
@@ -33,14 +34,19 @@ export const speakingIds = steady(() => {
   return roster.value.map(({ id }) => id).filter(speaks);
 });
 
-export const figures = computed(() =>
-  talkers.value.map((talker): Figure => {
-    const reply = maps.value;
-    const spot = reply?.spots.find(({ id, strength }) => id === talker.id && strength >= HEARD_STRENGTH) ?? null;
-    const seat: Pair | null = talker.position && [talker.position[0], talker.position[1]];
-    const hasTurn = !reply || (turnFrom(talker.id, reply.span_s[0])?.[0] ?? Infinity) < reply.span_s[1];
-    const isHeard = hasTurn || talker.speaking;
-    const shown = isHeard ? spot : null;
-    return { ...talker, spot: shown, place: shown?.place ?? seat, isHeard };
-  }),
-);
+/** Live, a few seconds of a track may be another's leak, so the tracker's place is trusted over the map's peak. */
+function figureOf(talker: TalkerView): Figure {
+  const reply = maps.value;
+  const seat: Pair | null = talker.position && [talker.position[0], talker.position[1]];
+  const isHeard =
+    talker.speaking || !reply || (turnFrom(talker.id, reply.span_s[0])?.[0] ?? Infinity) < reply.span_s[1];
+  const tracked = isLive.value ? seat : null;
+  const isTheirs = ({ id, strength, place: [x, y] }: SpotView) =>
+    id === talker.id &&
+    strength >= HEARD_STRENGTH &&
+    (!tracked || Math.hypot(x - tracked[0], y - tracked[1]) < STRAY_M);
+  const spot = (isHeard && reply?.spots.find(isTheirs)) || null;
+  return { ...talker, spot, place: tracked ?? spot?.place ?? seat, isHeard };
+}
+
+export const figures = computed(() => talkers.value.map(figureOf));

@@ -2,7 +2,7 @@ import { Mic, MicOff } from "lucide-preact";
 import { command } from "../api/http";
 import type { NodeView } from "../generated/contract";
 import { loudness, STATES } from "../model/nodes";
-import { can, isLive, nodes, state, steady } from "../model/session";
+import { can, hasEnded, isLive, nodes, state, steady } from "../model/session";
 import { clock, counted, measure, percent, sentence } from "../model/words";
 import { Button } from "../widgets/buttons";
 import { Facts, Note, Section } from "../widgets/pieces";
@@ -100,7 +100,7 @@ function NodeCard({ node }: { node: NodeView }) {
           {sentence(fault)}
         </Note>
       ))}
-      {advice && node.faults.length === 0 && <Note warns={tone === "bad"}>{advice}</Note>}
+      {advice && !hasEnded.value && node.faults.length === 0 && <Note warns={tone === "bad"}>{advice}</Note>}
       {!!node.lost_s && <p class="hint">Its device has dropped {measure(node.lost_s, "s", 2)} of sound in all.</p>}
     </li>
   );

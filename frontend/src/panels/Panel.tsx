@@ -1,6 +1,6 @@
 import { computed } from "@preact/signals";
 import { needsAttention } from "../model/nodes";
-import { nodes } from "../model/session";
+import { hasEnded, nodes } from "../model/session";
 import { type Tab, tab } from "../model/view";
 import { counted } from "../model/words";
 import { onKeys } from "../widgets/gestures";
@@ -17,7 +17,7 @@ const TABS = {
 };
 const ORDER = Object.keys(TABS) as Tab[];
 
-const troubled = computed(() => nodes.value.filter(needsAttention).length);
+const troubled = computed(() => (hasEnded.value ? 0 : nodes.value.filter(needsAttention).length));
 
 function goTo(index: number) {
   tab.value = ORDER.at(index % ORDER.length) ?? tab.value;

@@ -11,7 +11,7 @@ export function Ring({ ring, nodes, lapMs }: { ring: string[]; nodes: NodeView[]
   const outside = nodes.filter(({ name }) => !ring.includes(name));
   const step = 360 / ring.length;
   const gap = Math.min(degrees(GAP / RADIUS), step / 3);
-  const label = ring.length ? `The ring goes from ${ring.join(" to ")}, and back` : "There is no ring yet";
+  const label = ring.length ? `The ring goes from ${ring.join(" to ")}, and back` : "There is no ring";
   return (
     <figure class="ring">
       <svg viewBox="-160 -88 320 176" role="img" aria-label={label}>
@@ -40,7 +40,7 @@ export function Ring({ ring, nodes, lapMs }: { ring: string[]; nodes: NodeView[]
           {measure(lapMs, "ms")}
         </text>
         <text class="lap-name" y={14}>
-          {ring.length ? "a lap" : "no ring yet"}
+          {ring.length ? "a lap" : "no ring"}
         </text>
       </svg>
       {outside.length > 0 && (

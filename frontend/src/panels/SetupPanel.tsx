@@ -43,7 +43,7 @@ export function SetupPanel() {
           <Download path="rig" label="Download the saved rig" />
         </div>
         <p class="hint">
-          {can.value?.save_rig ? "It is saved, with your comments, in " : "This rig cannot be saved from here. "}
+          {can.value?.save_rig ? "Saving keeps your comments in " : "This rig cannot be saved from here. "}
           <code>{rigPath}</code>
         </p>
       </Section>

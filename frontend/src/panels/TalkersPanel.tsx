@@ -88,7 +88,7 @@ function TalkerRow({ talker }: { talker: Figure }) {
           </strong>
           <span class="hint clipped">
             {speaks ? <span class="speaking">Speaking</span> : `Spoke ${clock(spokenS.value.get(id) ?? 0)}`}
-            {place && ` · ${placeText(place)}`}
+            {place && ` · at ${placeText(place)}`}
             {merged.length > 0 && ` · with ${merged.join(", ")}`}
           </span>
         </span>

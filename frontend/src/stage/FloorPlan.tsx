@@ -1,5 +1,5 @@
 import { Maximize, ZoomIn, ZoomOut } from "lucide-preact";
-import type { Pair } from "../model/basics";
+import type { Pair, Point } from "../model/basics";
 import { bounds, drawnNodes } from "../model/layout";
 import { maps } from "../model/session";
 import { figures } from "../model/talkers";
@@ -14,6 +14,8 @@ import { TalkerMark } from "./TalkerMark";
 
 const ZOOM_STEP = 1.4;
 const PAN_STEP = 50;
+const NARROW = 500;
+const NAME = { halfWidth: 55, reach: 50 };
 
 export function FloorPlan() {
   const { ref, projection, zoomBy, panBy, reset } = useProjection(bounds.value);
@@ -43,11 +45,22 @@ export function FloorPlan() {
   );
 }
 
+/** A name goes above its talker, unless something is in the way there and nothing is below. */
+function sideFor([x, y]: Pair, taken: (Pair | Point | null)[], { pixelsPerM }: Projection) {
+  const isBlocked = (side: number) =>
+    taken.some((other) => {
+      const [across, along] = other ? [(other[0] - x) * pixelsPerM, side * (other[1] - y) * pixelsPerM] : [0, 0];
+      return Math.abs(across) < NAME.halfWidth && along > 0 && along < NAME.reach;
+    });
+  return isBlocked(1) && !isBlocked(-1) ? "below" : "above";
+}
+
 function Drawing({ on }: { on: Projection }) {
   const reply = maps.value;
   const box = ([left, right]: Pair, [bottom, top]: Pair) =>
     boxAt(on.x(left), on.y(top), on.x(right) - on.x(left), on.y(bottom) - on.y(top));
   const placed = figures.value.flatMap((talker) => (talker.place ? [{ talker, place: talker.place }] : []));
+  const taken = [...placed.map(({ place }) => place), ...drawnNodes.value.map(({ position }) => position)];
   return (
     <>
       <div class="floor" style={box(bounds.value.x, bounds.value.y)} />
@@ -66,8 +79,8 @@ function Drawing({ on }: { on: Projection }) {
             key={talker.id}
             talker={talker}
             at={[on.x(x), on.y(y)]}
-            radius={on.width < 500 ? 8 : 10}
-            labelled={on.width >= 500 || talker.name !== ""}
+            radius={on.width < NARROW ? 8 : 10}
+            nameGoes={on.width >= NARROW || talker.name ? sideFor([x, y], taken, on) : undefined}
           />
         ))}
       </svg>

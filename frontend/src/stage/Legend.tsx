@@ -1,3 +1,4 @@
+import { Mic } from "lucide-preact";
 import { toggled } from "../model/basics";
 import { heightM } from "../model/fusion";
 import { roomSize } from "../model/layout";
@@ -36,7 +37,7 @@ export function Legend() {
       {view.value === "floor" && (
         <span class="row">
           <span class="key">
-            <span class="node-key" /> Microphones
+            <Mic class="node-key" size={16} strokeWidth={2.5} aria-hidden /> Node
           </span>
           {LAYERS.map(({ layer, label, meaning, path }) => (
             <button

@@ -1,4 +1,4 @@
-import { max } from "d3-array";
+import { Mic, MicOff, X } from "lucide-preact";
 import type { NodeView } from "../generated/contract";
 import { degrees, type Point, roundTo, towards } from "../model/basics";
 import { leftOut } from "../model/fusion";
@@ -22,6 +22,8 @@ export function NodeMark({ node, at, on }: Props) {
   const { label, tone } = STATES[node.state];
   const isLeftOut = leftOut.value.has(node.name);
   const remark = tone === "good" ? (isLeftOut ? "left out" : "") : label.toLowerCase();
+  // Away from the arrow.
+  const labelSide = towards(node.yaw_deg ?? 0, 1)[1] > 0.5 ? -1 : 1;
   const movable = isArranging.value ? moving({ node, at, on }) : { role: "img" as const };
   return (
     <g class={`node ${tone} ${isLeftOut ? "left-out" : ""}`} transform={`translate(${on.x(at[0])} ${on.y(at[1])})`}>
@@ -34,9 +36,8 @@ export function NodeMark({ node, at, on }: Props) {
         <circle class="reach" r={HALF + 9} />
         {node.state === "live" && <circle class="level" r={HALF + 2 + 16 * loudness(node)} />}
         <Case node={node} />
-        {tone === "bad" && <path class="cross" d="M-5-5 5 5M5-5-5 5" />}
       </g>
-      <text class="label" y={HALF + 17}>
+      <text class="label" y={labelSide * (HALF + 14)}>
         {shortened(node.name)}
         {remark && <tspan class="remark"> · {remark}</tspan>}
       </text>
@@ -44,16 +45,15 @@ export function NodeMark({ node, at, on }: Props) {
   );
 }
 
-/** The microphones are spread to fill the mark, and the arrow is the node's own +x. */
-function Case({ node: { mics, yaw_deg, state } }: { node: NodeView }) {
-  const scale = 6 / (max(mics ?? [], ([x, y]) => Math.hypot(x, y)) || 1);
+/** The arrow is the node's own +x. */
+function Case({ node: { yaw_deg, state } }: { node: NodeView }) {
+  const Icon = STATES[state].tone === "bad" ? X : state === "muted" ? MicOff : Mic;
   return (
-    <g transform={`rotate(${-(yaw_deg ?? 0)})`}>
-      {yaw_deg !== null && <path class="nose" d={`M${HALF + 2} -5l7 5-7 5z`} />}
-      <rect class="case" x={-HALF} y={-HALF} width={2 * HALF} height={2 * HALF} rx={6} />
-      {STATES[state].tone !== "bad" &&
-        mics?.map(([x, y, z]) => <circle key={`${x} ${y} ${z}`} class="mic" cx={x * scale} cy={-y * scale} r={1.8} />)}
-    </g>
+    <>
+      {yaw_deg !== null && <path class="nose" d={`M${HALF + 2} -5l7 5-7 5z`} transform={`rotate(${-yaw_deg})`} />}
+      <circle class="case" r={HALF + 1} />
+      <Icon x={-7} y={-7} size={14} strokeWidth={2.5} aria-hidden />
+    </>
   );
 }
 

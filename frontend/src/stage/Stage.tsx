@@ -3,12 +3,13 @@ import { computed } from "@preact/signals";
 import { leftOut, rule } from "../model/fusion";
 import { draft, drawnNodes, isPlaced } from "../model/layout";
 import { STATES } from "../model/nodes";
-import { isLive, maps, mapsFailure, nodes, phase, state } from "../model/session";
+import { hasEnded, isLive, maps, mapsFailure, nodes, phase, state } from "../model/session";
 import { roster } from "../model/talkers";
 import { mapSpan, scope, windowS } from "../model/time";
 import { chooseView, hasBearings, hasFloor, isArranging, view } from "../model/view";
 import { clock, counted } from "../model/words";
 import { Choice, TextButton } from "../widgets/buttons";
+import { Blank } from "../widgets/pieces";
 import { Compare } from "./Compare";
 import { Directions, NoGeometry } from "./Directions";
 import { FloorPlan } from "./FloorPlan";
@@ -34,14 +35,14 @@ const caption = computed(() => {
 const remark = computed(() => {
   const placed = drawnNodes.value.filter(isPlaced);
   if (mapsFailure.value) return mapsFailure.value;
-  if (phase.value === "starting") return state.value?.message || "Starting…";
-  if (phase.value === "waiting") return state.value?.message || "Waiting for the first node to send sound…";
+  if (phase.value === "starting" || phase.value === "waiting") return state.value?.message || "Waiting for the nodes…";
   if (isArranging.value && placed.length < 2) return "Place two or more nodes to get a map.";
-  if (!maps.value) return phase.value === "ended" ? "" : "Drawing the map…";
+  if (hasEnded.value) return "";
+  if (!maps.value) return "Drawing the map…";
   if (hasFloor.value && placed.every(({ name }) => leftOut.value.has(name)))
     return "Every node is left out. Include some under Fusion.";
   if (maps.value.is_fixed) return state.value?.can.why_no_fusion ?? "";
-  if (!maps.value.is_silent || phase.value === "ended") return "";
+  if (!maps.value.is_silent) return "";
   if (!isLive.value) return "Nobody speaks in this span.";
   return roster.value.length ? "The room is quiet." : "Listening. Nobody has spoken yet.";
 });
@@ -51,6 +52,15 @@ const hasNodes = computed(() => nodes.value.length > 0);
 
 export function Stage() {
   const isBare = !hasBearings.value && !hasFloor.value && !isArranging.value;
+  if (!hasNodes.value && isLive.value) {
+    return (
+      <main class="stage">
+        <Blank title={phase.value === "starting" ? "Starting…" : "No node has joined"}>
+          <p>{remark}</p>
+        </Blank>
+      </main>
+    );
+  }
   const Picture = isBare ? NoGeometry : VIEWS[view.value];
   return (
     <main class="stage">
@@ -76,9 +86,9 @@ export function Stage() {
         )}
       </div>
       <div class={`picture ${isBare ? "bare" : view.value}-view`}>
-        {(hasNodes.value || !isBare) && <Picture />}
+        <Picture />
         <p class="remark-line" role="status">
-          {isBare && hasNodes.value && phase.value !== "waiting" ? "" : remark}
+          {isBare && phase.value !== "waiting" ? "" : remark}
         </p>
       </div>
       {hasFloor.value && view.value !== "directions" && <Legend />}

@@ -11,11 +11,11 @@ interface Props {
   talker: Figure;
   at: Pair;
   radius?: number;
-  labelled?: boolean;
+  nameGoes?: "above" | "below";
 }
 
 /** A talker in a drawing, who can be clicked to be heard. */
-export function TalkerMark({ talker, at: [x, y], radius = 10, labelled }: Props) {
+export function TalkerMark({ talker, at: [x, y], radius = 10, nameGoes }: Props) {
   const speaks = speakingIds.value.includes(talker.id);
   const moves = isLive.value ? connection.value === "open" : isPlaying.value;
   const isSolo = soloIds.value.has(talker.id);
@@ -37,10 +37,16 @@ export function TalkerMark({ talker, at: [x, y], radius = 10, labelled }: Props)
       {speaks && <circle class={`pulse ${moves ? "moving" : ""}`} r={radius + 5} />}
       {isSolo && <circle class="solo" r={radius + 9} />}
       <Disc id={talker.id} radius={radius} />
-      {labelled && (
-        <text class="label" y={-radius - 15}>
-          {shortened(nameOf(talker))}
-        </text>
+      {nameGoes && (
+        <foreignObject
+          class="name-tag"
+          x={-120}
+          y={nameGoes === "above" ? -radius - 31 : radius + 7}
+          width={240}
+          height={24}
+        >
+          <span>{shortened(nameOf(talker))}</span>
+        </foreignObject>
       )}
     </g>
   );
