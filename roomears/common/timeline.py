@@ -1,5 +1,6 @@
 """How a node's own samples map onto the timeline that all nodes share."""
 
+import math
 from itertools import pairwise
 from typing import Self
 
@@ -9,11 +10,15 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from roomears.dsp.units import RATE
 
+_STEEPEST = 0.5  # a piece whose slope is further than this from one is a slip
+_CLOSEST_KNOTS = 1e-3
+
 
 class ClockMap(BaseModel):
     """A piecewise-linear map: the node took sample `node_knots[k]` at the timeline's sample `timeline_knots[k]`.
 
-    The first and last pieces go on for ever.
+    The first and last pieces go on for ever. A nearly flat piece is a buffer that the node dropped, and a nearly
+    upright one a buffer that it repeated.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -64,9 +69,27 @@ class ClockMap(BaseModel):
 
     @property
     def drift_ppm(self) -> float:
-        """The mean from the first knot to the last; positive when the node's clock runs fast."""
-        elapsed = self.timeline_knots[-1] - self.timeline_knots[0]
-        return 1e6 * (self.node_knots[-1] - self.node_knots[0] - elapsed) / elapsed
+        """The mean from the first knot to the last, without slips; positive when the node's clock runs fast."""
+        elapsed, taken = np.diff(self.timeline_knots), np.diff(self.node_knots)
+        ticking = abs(taken - elapsed) < _STEEPEST * elapsed
+        ticking |= not ticking.any()
+        return float(1e6 * (taken - elapsed)[ticking].sum() / elapsed[ticking].sum())
+
+    @property
+    def holes(self) -> list[tuple[int, int]]:
+        """The spans of the timeline that the node dropped."""
+        flat = np.flatnonzero(np.diff(self.node_knots) < _STEEPEST * np.diff(self.timeline_knots))
+        return [(math.floor(self.timeline_knots[at]) + 1, math.ceil(self.timeline_knots[at + 1])) for at in flat]
+
+    def inverse(self) -> Self:
+        """The map in which the node and the timeline have changed places."""
+        return self.through(self.node_knots, self.timeline_knots)
+
+    def then(self, other: "ClockMap") -> Self:
+        """This map followed by one whose timeline is this one's node."""
+        knots = np.sort([*self.timeline_knots, *self.timeline_samples(other.timeline_knots)])
+        knots = knots[np.diff(knots, prepend=-np.inf) > _CLOSEST_KNOTS]
+        return self.through(knots, other.node_samples(self.node_samples(knots)))
 
     def shifted(self, samples: float) -> Self:
         """The same clock after the timeline's zero has moved `samples` earlier: `offset_s` grows."""

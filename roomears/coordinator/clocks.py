@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from roomears.common.timeline import ClockMap
-from roomears.coordinator.probes import SHORTEST, Probe, Stretch, plan_links
+from roomears.coordinator.probes import SHORTEST, Link, Probe, Stretch, plan_links
 from roomears.coordinator.schedule import Span
 from roomears.dsp.compiled import each
 from roomears.dsp.drift import Reading, measure
@@ -22,6 +22,18 @@ _ACOUSTIC_DELAY_S = 0.03
 
 @dataclass(frozen=True)
 class _Clock:
+    map: ClockMap
+    error_ppm: float
+
+
+@dataclass
+class Tie:
+    """The child's clock on its parent's, of whose samples it shares those from `start` to `stop`."""
+
+    parent: str
+    child: str
+    start: int
+    stop: int
     map: ClockMap
     error_ppm: float
 
@@ -44,6 +56,7 @@ class ClockFinder:
         self._heard: dict[Stretch, Floats] = {}
         self._ready: list[Probe] = []
         self._readings: dict[str, list[Reading]] = defaultdict(list)
+        self._ties: list[Tie] | None = None
 
     def wanted(self) -> dict[str, list[Span]]:
         """Each node's sorted, separate spans of samples. Hearing the nodes in this order takes the least memory."""
@@ -61,17 +74,26 @@ class ClockFinder:
         if len(self._ready) >= _BATCH:
             self._measure_ready()
 
-    def maps(self) -> dict[str, ClockMap | str]:
-        """For each node in rig order, its map onto the anchor's clock, or the reason why it has none."""
-        self._measure_ready()
+    def ties(self) -> list[Tie]:
+        """The links that the audio bore out. A better map may be put into one."""
+        if self._ties is None:
+            self._measure_ready()
+            self._ties = [self._tie(link) for link in self._links if self._readings[link.child]]
+        return self._ties
+
+    def clocks(self) -> dict[str, ClockMap]:
+        """The maps onto the anchor's clock of the nodes that have one, in rig order."""
         steps = self._steps()
         groups = [_reach(name, steps) for name in self._lengths]
         group = next((first for first in groups[:1] if len(first) > 1), None) or max(groups, key=self._size, default={})
         anchor = next(iter(group), "")
-        return {
-            name: _tidy(group[name], length == self._lengths[anchor]) if name in group else self._reason(name, anchor)
-            for name, length in self._lengths.items()
-        }
+        lengths = self._lengths
+        return {name: _tidy(group[name], lengths[name] == lengths[anchor]) for name in lengths if name in group}
+
+    def maps(self) -> dict[str, ClockMap | str]:
+        """For each node in rig order, its map, or the reason why it has none."""
+        clocks = self.clocks()
+        return {name: clocks.get(name) or self._reason(name, next(iter(clocks))) for name in self._lengths}
 
     def _measure_ready(self) -> None:
         ready, self._ready = self._ready, []
@@ -89,16 +111,19 @@ class ClockFinder:
             if not users[stretch]:
                 del users[stretch], self._heard[stretch]
 
+    def _tie(self, link: Link) -> Tie:
+        parent, start, stop = link.shared
+        curve = join(sorted(self._readings[link.child], key=lambda reading: reading.at), start, stop)
+        return Tie(
+            parent, link.child, start, stop, ClockMap.through(curve.knots, curve.knots + curve.lags), curve.error_ppm
+        )
+
     def _steps(self) -> dict[str, dict[str, _Clock]]:
-        """`steps[a][b]` is b's clock on a's, for every link that the audio bore out."""
+        """`steps[a][b]` is b's clock on a's."""
         steps: dict[str, dict[str, _Clock]] = {name: {} for name in self._lengths}
-        for link in self._links:
-            if readings := sorted(self._readings[link.child], key=lambda reading: reading.at):
-                parent, start, stop = link.shared
-                curve = join(readings, start, stop)
-                knots = curve.knots, curve.knots + curve.lags
-                steps[parent][link.child] = _Clock(ClockMap.through(*knots), curve.error_ppm)
-                steps[link.child][parent] = _Clock(ClockMap.through(*knots[::-1]), curve.error_ppm)
+        for tie in self.ties():
+            steps[tie.parent][tie.child] = _Clock(tie.map, tie.error_ppm)
+            steps[tie.child][tie.parent] = _Clock(tie.map.inverse(), tie.error_ppm)
         return steps
 
     def _size(self, group: dict[str, _Clock]) -> tuple[int, bool]:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -13,8 +13,8 @@ from roomears.common.result import NodeClock, Result
 from roomears.common.rig import Rig
 from roomears.common.timeline import ClockMap
 from roomears.coordinator import schedule, search
-from roomears.coordinator.clocks import ClockFinder
 from roomears.coordinator.geometry import Geometry
+from roomears.coordinator.lineup import Lineup
 from roomears.coordinator.options import MAX_TALKERS, Options
 from roomears.coordinator.rounds import Exchange, Rounds
 from roomears.coordinator.scribe import Scribe
@@ -39,7 +39,9 @@ class Coordinator:
         self._awaited: dict[str | None, int] = {}
         self._reports: dict[str, Report] = {}
 
-    def start(self) -> list[Letter]:
+    def start(self, faults: Iterable[Fault] = ()) -> list[Letter]:
+        """`faults` are those that were found in opening the recordings."""
+        self._note(*faults)
         return self._await(next(self._job))
 
     def handle(self, report: Report) -> list[Letter]:
@@ -47,7 +49,7 @@ class Coordinator:
             return []
         self._awaited[report.node] -= 1
         if isinstance(report, Excerpt):  # used at once, since a long recording has many
-            self._finder.hear(report.node, report.start, report.audio)
+            self._lineup.mends.hear(report.node, report.start, report.audio)
         else:
             self._reports[report.node] = report
         if any(self._awaited.values()):
@@ -65,10 +67,7 @@ class Coordinator:
 
     def _run(self) -> Exchange[Result]:
         self._progress("listening", 0.0)
-        reports = yield [
-            Letter(node.name, SurveyOrder(mics=np.array(node.mics, np.float32) if node.mics else None))
-            for node in self._rig.nodes
-        ]
+        reports = yield [Letter(node.name, self._survey_order(node.name)) for node in self._rig.nodes]
         surveys = self._usable({node.name: reports[node.name] for node in self._rig.nodes})
         self._progress("finding the clocks", _SETTING_UP / 2)
         clocks = yield from self._clocks(surveys)
@@ -79,11 +78,15 @@ class Coordinator:
         self._progress("locating", 1.0)
         return self._result(scribe, clocks, scribe.end - scribe.zero)
 
+    def _survey_order(self, name: str) -> SurveyOrder:
+        mics = next(node.mics for node in self._rig.nodes if node.name == name)
+        return SurveyOrder(mics=np.array(mics, np.float32) if mics else None)
+
     def _usable(self, surveys: dict[str, Survey]) -> dict[str, Survey]:
         any_sound = any(survey.sound and survey.live for survey in surveys.values())
         usable = {}
         for name, survey in surveys.items():
-            self._warnings += [f"Node {name}: {fault}." for fault in survey.faults]
+            self._note(*survey.faults)
             if not survey.live:
                 self._leave_out(
                     name, "silent", "it is silent", "Check that it is unmuted, and records the right device."
@@ -95,16 +98,15 @@ class Coordinator:
         return usable
 
     def _clocks(self, surveys: dict[str, Survey]) -> Exchange[dict[str, ClockMap]]:
+        """The survey of a node whose rate was wrong is replaced."""
         if len(surveys) < 2:
             return dict.fromkeys(surveys, ClockMap.identity())
-        outlines = {name: survey.outline for name, survey in surveys.items()}
-        self._finder = ClockFinder(outlines, {name: survey.length for name, survey in surveys.items()})
-        if orders := [
-            Letter(name, ExcerptOrder(spans=spans)) for name, spans in self._finder.wanted().items() if spans
-        ]:
-            yield orders
+        self._lineup = Lineup(surveys, self._survey_order)
+        maps = yield from self._lineup.run()
+        surveys.update(self._lineup.surveys)
+        self._note(*self._lineup.faults)
         clocks = {}
-        for name, clock in self._finder.maps().items():
+        for name, clock in maps.items():
             if isinstance(clock, str):
                 self._leave_out(name, "other room", clock, "Check that it recorded the same room at the same time.")
             else:
@@ -121,15 +123,17 @@ class Coordinator:
         scribe = Scribe(
             geometry, levels, spans[next(iter(spans))][1], self._options.talkers or MAX_TALKERS, self._spool
         )
-        finder = search.Search(Rounds(geometry, self._options.ring), self._options, len(blocks) == 1)
+        finder = search.Search(
+            Rounds(geometry, self._options.ring), self._options, len(blocks) == 1, schedule.lengths(blocks, spans)
+        )
         for number, block in enumerate(blocks):
             self._progress("separating", _SETTING_UP + (1 - _SETTING_UP) * number / len(blocks))
             order = partial(BlockOrder, block=number, start=block.start, stop=block.stop)
             reports = yield [Letter(name, order(clock=clocks[name])) for name in block.nodes]
             audio: dict[str, Floats] = {name: reports[name].audio for name in block.nodes}
             stacked = np.concatenate(list(audio.values()))
-            recorded = [np.clip(np.subtract(spans[name], block.start), 0, stacked.shape[1]).tolist() for name in audio]
-            gaps.fill(stacked, [(a, b) for name, (a, b) in zip(audio, recorded, strict=True) for _ in audio[name]])
+            missing = {name: block.gaps(spans[name], clocks[name].holes) for name in audio}
+            gaps.fill(stacked, [missing[name] for name in audio for _ in audio[name]])
             voices = yield from finder.voices(number, audio, stacked)
             scribe.add(block, audio, voices)
             del voices

@@ -26,6 +26,11 @@ class Block:
     nodes: list[str]
     fades: tuple[bool, bool]
 
+    def gaps(self, span: Span, holes: list[Span]) -> tuple[Span, ...]:
+        """What a node lacks, in the block's own samples, given when it recorded and what it dropped."""
+        missing = np.clip([(self.start, span[0]), *holes, (span[1], self.stop)], self.start, self.stop) - self.start
+        return tuple((start, stop) for start, stop in missing.tolist() if start < stop)
+
     def window(self) -> np.ndarray:
         """A gain for each analysed sample. Those of neighbouring blocks add up to one."""
         at = np.arange(self.start, self.stop) + 0.5
@@ -49,6 +54,13 @@ def plan(whole: Span, spans: dict[str, Span]) -> list[Block]:
             span = min(early, start - _FADE * fades[0]), max(min(early + length, latest), stop + _FADE * fades[1])
             blocks.append(Block(*span, (start, stop), nodes, fades))
     return blocks
+
+
+def lengths(blocks: list[Block], spans: dict[str, Span]) -> dict[str, int]:
+    """For how much of the blocks' time each node recorded."""
+    return {
+        name: max(min(stop, blocks[-1].stop) - max(start, blocks[0].start), 1) for name, (start, stop) in spans.items()
+    }
 
 
 def _cuts(whole: Span, spans: dict[str, Span]) -> list[int]:

@@ -10,16 +10,23 @@ from roomears.dsp import count
 from roomears.dsp.demixer import most_sources
 from roomears.dsp.masks import Masks
 from roomears.dsp.stft import SHORT
+from roomears.dsp.treble import lacks_treble
 from roomears.dsp.units import Floats
 
 _FIRST_CLASSES = 6
 _SPARE_CLASSES = 2
+_NEARLY_ALL = 0.9
+_WORTH_WITHOUT_TREBLE = 0.01
 
 
 class Search:
-    """With `one_block`, all of `options.talkers` speak in it. Otherwise that is only the most that a block has."""
+    """With `one_block`, all of `options.talkers` speak in it. Otherwise that is only the most that a block has.
 
-    def __init__(self, rounds: Rounds, options: Options, one_block: bool) -> None:
+    `lengths` are those of the nodes' recordings, within the time that is to be heard.
+    """
+
+    def __init__(self, rounds: Rounds, options: Options, one_block: bool, lengths: dict[str, int]) -> None:
+        self._lengths = lengths
         self._rounds, self._options = rounds, options
         self._wanted = options.talkers if one_block else None
         self._classes = max(_FIRST_CLASSES, (options.talkers or 0) + _SPARE_CLASSES)
@@ -28,9 +35,16 @@ class Search:
         """`stacked` is all of the nodes' audio, in order. None if nobody speaks."""
         if count.is_steady(np.array([own[0] for own in audio.values()])):
             return None
+        self._worth = self._worth_of_mics(audio, stacked)
         find = self._by_ica if self._options.method == "cwica" else self._by_mixture
         voices = yield from find(block, audio, stacked)
         return voices if len(voices.nearest) else None
+
+    def _worth_of_mics(self, audio: dict[str, Floats], stacked: Floats) -> Floats:
+        """A track should have all of the treble, and should not change its sound because a node stops."""
+        lengths = np.array([self._lengths[name] for name in audio for _ in audio[name]])
+        lasting = np.minimum(lengths / (_NEARLY_ALL * lengths.max()), 1) ** 4
+        return np.asarray(np.where(lacks_treble(stacked), _WORTH_WITHOUT_TREBLE, 1) * lasting)
 
     def _by_mixture(self, block: int, audio: dict[str, Floats], stacked: Floats) -> Exchange[Voices]:
         talkers, arrays = self._options.talkers, any(len(own) > 1 for own in audio.values())
@@ -38,7 +52,7 @@ class Search:
         if not arrays:  # each talker is loudest at their nearest microphone
             return self._filtered(stacked, Masks.of_tracks(SHORT, stacked[:most]))
         if talkers and talkers > len(stacked):
-            return Masked(stacked, (yield from self._rounds.angular(block, audio, talkers)))
+            return Masked(stacked, (yield from self._rounds.angular(block, audio, talkers)), self._worth)
         while True:
             classes = min(self._classes, most)
             voices = self._filtered(stacked, (yield from self._rounds.angular(block, audio, classes)))
@@ -61,11 +75,13 @@ class Search:
                 return counted
             if len(counted.nearest) < classes:
                 masks = yield from self._rounds.ica(block, audio, len(counted.nearest))
-        return Masked(stacked, masks)
+        return Masked(stacked, masks, self._worth)
 
     def _filtered(self, stacked: Floats, masks: Masks) -> Filtered:
-        options, rough = self._options, masks.cut(stacked[masks.nearest_mics(stacked)])
-        return Filtered(stacked, rough, self._wanted, options.talkers or MAX_AT_ONCE, options.output == "mask")
+        options, rough = self._options, masks.cut(stacked[masks.nearest_mics(stacked, self._worth)])
+        return Filtered(
+            stacked, rough, self._wanted, options.talkers or MAX_AT_ONCE, options.output == "mask", self._worth
+        )
 
 
 def check(options: Options, mics: dict[str, int]) -> list[str]:

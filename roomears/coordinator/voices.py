@@ -22,9 +22,9 @@ class Masked:
 
     counted = False
 
-    def __init__(self, audio: Floats, masks: Masks) -> None:
+    def __init__(self, audio: Floats, masks: Masks, worth: Floats) -> None:
         self._audio, self._masks = audio, masks.binary()
-        self.nearest = self._masks.nearest_mics(audio)
+        self.nearest = self._masks.nearest_mics(audio, worth)
         self.rough = self._masks.cut(audio[self.nearest])
         self.spectra, self.outputs = analyse(LONG, audio), analyse(LONG, self.rough)
 
@@ -37,9 +37,15 @@ class Masked:
 
 
 class Filtered:
-    """Filters that start from `rough` tracks. Spare outputs are dropped, unless exactly `wanted` are asked for."""
+    """Filters that start from `rough` tracks. Spare outputs are dropped, unless exactly `wanted` are asked for.
 
-    def __init__(self, audio: Floats, rough: Floats, wanted: int | None, most: int, binary: bool) -> None:
+    A microphone of less `worth` helps the filters as much, but a track is seldom given as it heard it.
+    """
+
+    def __init__(
+        self, audio: Floats, rough: Floats, wanted: int | None, most: int, binary: bool, worth: Floats | float = 1.0
+    ) -> None:
+        self._worth = worth
         self._audio, self._binary, self.counted = audio, binary, wanted is None
         self._demixer = demixer = Demixer(audio, len(rough))
         demixer.start(rough)
@@ -51,9 +57,9 @@ class Filtered:
             if not (kept := count.talkers(demixer, novelty, wanted)[:most]):
                 return
             demixer.keep(kept)
-            demixer.start(sharpened(SHORT, demixer.tracks(demixer.shares().argmax(axis=1))))
+            demixer.start(sharpened(SHORT, demixer.tracks((worth * demixer.shares()).argmax(axis=1))))
             demixer.improve(_FINE_ITERATIONS, FINE)
-        self.nearest = demixer.shares().argmax(axis=1)
+        self.nearest = (worth * demixer.shares()).argmax(axis=1)
         self.rough, self.spectra, self.outputs = demixer.tracks(self.nearest), demixer.spectra, demixer.outputs
 
     def tracks(self, talker_of_voice: Integers, mics: Integers) -> Floats:
@@ -69,7 +75,9 @@ class Filtered:
         if not alone:
             return int(self.nearest[voice])
         power = lane_means(powers(analyse(SHORT, self._audio)))[..., 0]
-        return int(np.argmax(power.mean(axis=2).sum(axis=0) / (noise_floor(power).sum(axis=(0, 2)) + TINY)))
+        return int(
+            np.argmax(self._worth * power.mean(axis=2).sum(axis=0) / (noise_floor(power).sum(axis=(0, 2)) + TINY))
+        )
 
 
 def _summed(tracks: Floats, talker_of_voice: Integers) -> Floats:

@@ -35,6 +35,7 @@ _NEWTON_STEPS = 4
 _LARGEST_STEP_PPM = 10
 _LEAST_ERROR_PPM = 0.01
 _MOMENTS_PER_LAG = 4
+_EMPTY_BAND = 1e-7  # above an 8 kHz recording's band lie only faint mirror images, which drift the wrong way
 _TINY = np.float32(1e-20)
 
 
@@ -81,7 +82,7 @@ def _whitened_spectra(audio: Floats) -> Complexes:
         _decorrelate(spectra[0], spectra[1])
     if len(spectra):
         power = _power(spectra).sum(0)
-        spectra *= 1 / np.sqrt(power + 2 * _typical(power))
+        spectra *= 1 / np.sqrt(power + 2 * _typical(power) + _EMPTY_BAND * power.mean())
     return spectra
 
 
@@ -118,7 +119,7 @@ def _search(cross: Complexes) -> tuple[float, float]:
     drifts = np.arange(-MOST_DRIFT_PPM, MOST_DRIFT_PPM + 1)
     places = np.outer(gaps, drifts * (1e-6 * _HOP * _SEARCH_POINTS / _FRAME))
     best = float(drifts[_between(by_delay, places).sum(0).argmax()])
-    agreement = (turned * _phasors(1e-6 * best * _HOP * gaps, _OMEGA[:_SEARCH_BINS])).real.sum(0)
+    agreement = (turned * phasors(1e-6 * best * _HOP * gaps, _OMEGA[:_SEARCH_BINS])).real.sum(0)
     return best, float(np.sign(agreement).sum() / np.sqrt(_SEARCH_BINS))
 
 
@@ -130,12 +131,12 @@ def _between(rows: Floats, places: Floats) -> Floats:
     return np.asarray(middle + rest * (right - left) / 2 + rest**2 * ((left + right) / 2 - middle))
 
 
-def _phasors(delays: Floats, omega: Floats) -> Complexes:
+def phasors(delays: Floats, omega: Floats) -> Complexes:
     """(delay, bin): what undoes each delay, in samples."""
     angle = np.outer(delays.astype(np.float32), omega)
-    phasors = np.empty(angle.shape, np.complex64)
-    phasors.real, phasors.imag = np.cos(angle), np.sin(angle)
-    return phasors
+    turns = np.empty(angle.shape, np.complex64)
+    turns.real, turns.imag = np.cos(angle), np.sin(angle)
+    return turns
 
 
 def _undrifted(spectra: Complexes, audio: Floats, drift_ppm: float, middle: float) -> Complexes:
@@ -143,7 +144,7 @@ def _undrifted(spectra: Complexes, audio: Floats, drift_ppm: float, middle: floa
     if abs(drift_ppm) > _RESAMPLE_PPM:
         samples = np.arange(audio.shape[1], dtype=np.float64)
         return _whitened_spectra(warp(audio, samples + 1e-6 * drift_ppm * (samples - middle)))
-    spectra *= _phasors(1e-6 * drift_ppm * (_HOP * np.arange(1, spectra.shape[1] + 1) - middle), _OMEGA)
+    spectra *= phasors(1e-6 * drift_ppm * (_HOP * np.arange(1, spectra.shape[1] + 1) - middle), _OMEGA)
     return spectra
 
 
@@ -177,7 +178,7 @@ def _refine(likeness: Complexes, moments: int) -> tuple[float, float]:
     scale = 1 / (np.sqrt(own[early] * own[late]) + 1e-3 * own.mean() + _TINY)
     drift_ppm = 0.0
     for _ in range(_NEWTON_STEPS):
-        turned = likeness * _phasors(drift_ppm * apart, omega).T if drift_ppm else likeness
+        turned = likeness * phasors(drift_ppm * apart, omega).T if drift_ppm else likeness
         curvature = omega**2 @ turned.real
         weight = np.maximum(curvature * scale, 0) ** 1.5
         steps = -omega * (turned.imag @ (weight * apart)) / (weight @ (curvature * apart**2) + _TINY)

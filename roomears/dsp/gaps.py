@@ -1,4 +1,4 @@
-"""Standing in for microphones that started late or stopped early, so that one filter serves a whole block."""
+"""Standing in for microphones that started late, stopped early or lost a buffer, so that one filter serves a block."""
 
 import numpy as np
 
@@ -8,33 +8,33 @@ from roomears.dsp.stft import LONG
 from roomears.dsp.tiles import analyse, synthesise
 from roomears.dsp.units import Floats
 
+Gaps = tuple[tuple[int, int], ...]
+
 _QUIET = 0.02  # of the mean power: a gap with nothing louder may stay silent
 
 
-def fill(audio: Floats, spans: list[tuple[int, int]]) -> None:
-    """Outside its span of samples, replace each channel by the best linear guess from the channels that go on."""
-    length = audio.shape[1]
-    for start, stop in sorted(set(spans)):
-        rows = [row for row, span in enumerate(spans) if span == (start, stop)]
-        for gap in (slice(0, start), slice(stop, length)):
-            others = [row for row, span in enumerate(spans) if span[0] <= gap.start and gap.stop <= span[1]]
-            if gap.start < gap.stop and others and _sounds(audio[others[0]], gap):
-                first, last = (
-                    max(start, *(spans[row][0] for row in others)),
-                    min(stop, *(spans[row][1] for row in others)),
-                )
-                audio[rows, gap] = _guess(audio[rows], audio[others], first, last)[:, gap]
+def fill(audio: Floats, gaps: list[Gaps]) -> None:
+    """In its gaps, replace each channel by the best linear guess from the channels that go on."""
+    for own in sorted(set(gaps)):
+        rows = [row for row in range(len(audio)) if gaps[row] == own]
+        for start, stop in own:
+            others = [row for row in range(len(audio)) if not any(a < stop and start < b for a, b in gaps[row])]
+            audio[rows, start:stop] = 0
+            if others and _sounds(audio[others[0]], slice(start, stop)):
+                unknown = tuple({gap for row in rows + others for gap in gaps[row]})
+                audio[rows, start:stop] = guess(audio[rows], audio[others], unknown)[:, start:stop]
+
+
+def guess(targets: Floats, others: Floats, unknown: Gaps) -> Floats:
+    """The targets as the others predict them, by filters that are fitted outside the unknown spans."""
+    regressors, length = analyse(LONG, others), others.shape[1]
+    centres = np.arange(regressors.shape[2]) * LONG.hop
+    known = np.ones(len(centres), np.float32)
+    for start, stop in (*unknown, (0, 0), (length, length)):
+        known[(centres > start - LONG.hop) & (centres < stop + LONG.hop)] = 0
+    weights = np.broadcast_to(known[:, None], (len(regressors), len(known), WIDTH))
+    return synthesise(LONG, multiply(regress(analyse(LONG, targets), regressors, weights, 1e-4), regressors), length)
 
 
 def _sounds(channel: Floats, gap: slice) -> bool:
     return bool(np.square(channel[gap]).mean() > _QUIET * np.square(channel).mean())
-
-
-def _guess(targets: Floats, others: Floats, first: int, last: int) -> Floats:
-    regressors = analyse(LONG, others)
-    centres = np.arange(regressors.shape[2]) * LONG.hop
-    shared = ((centres >= first + LONG.hop) & (centres <= last - LONG.hop)).astype(np.float32)
-    weights = np.broadcast_to(shared[:, None], (len(regressors), len(shared), WIDTH))
-    return synthesise(
-        LONG, multiply(regress(analyse(LONG, targets), regressors, weights, 1e-4), regressors), others.shape[1]
-    )

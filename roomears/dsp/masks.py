@@ -26,12 +26,12 @@ class Masks:
         """Each cell goes whole to its strongest source (Nesta, 2010, 8.3)."""
         return Masks(self.stft, winners(self.weights))
 
-    def nearest_mics(self, audio: Floats) -> Integers:
-        """For each source, the microphone of whose power it holds the most."""
+    def nearest_mics(self, audio: Floats, worth: Floats | float = 1.0) -> Integers:
+        """For each source, the microphone of whose power it holds the most, counted by each one's `worth`."""
         power = powers(analyse(self.stft, audio))
         tiles, mics = power.shape[:2]
         held = (self.weights.reshape(tiles, self.weights.shape[1], -1) @ power.reshape(tiles, mics, -1).mT).sum(axis=0)
-        return np.asarray((held / (power.sum(axis=0).sum(axis=(1, 2)) + TINY)).argmax(axis=1))
+        return np.asarray((worth * held / (power.sum(axis=0).sum(axis=(1, 2)) + TINY)).argmax(axis=1))
 
     def cut(self, audio: Floats) -> Floats:
         """Each source's track, from one row of `audio` each."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from roomears.dsp.units import RATE, Floats
+from roomears.dsp.units import RATE, Floats, Integers
 
 OUTLINE_HOP = 256
 
@@ -19,6 +19,8 @@ _RISE_FRAMES = 2
 _LARGEST_RISE = 2.5  # in nepers of power; a click or a gate must not outweigh the speech
 _MOST_PIECES = 8
 _SHORTEST_PIECE = 60 * RATE // OUTLINE_HOP
+_HURRIED = -0.2
+_JUMP_COST = 8.0  # in standard deviations of chance
 
 
 class Outliner:
@@ -102,6 +104,45 @@ def lag_near(first: Floats, second: Floats, start: int, stop: int, guess: int, r
     scores = _Correlator(second[:, low:high], stop - start).scores(first[:, start:stop])
     lags = np.arange(len(scores)) + low - (stop - 1)
     return int(lags[np.where(abs(lags - guess) <= reach, scores, -np.inf).argmax()])
+
+
+def lag_path(first: Floats, second: Floats, starts: Integers, size: int, guesses: Integers, reach: int) -> Integers:
+    """How far the lag is from its guess, in each piece of `size` frames. It seldom jumps (Viterbi's algorithm)."""
+    totals, stayed, leaders = np.zeros(2 * reach + 1), [], []
+    totals[reach] = _JUMP_COST / 2
+    padding = reach + size
+    second = _with_energy(second)[:-1]
+    padded, spread = np.pad(second, ((0, 0), (padding, padding))), second.std()
+    points = fft.next_fast_len(2 * reach + size, real=True)
+    for start, guess in zip(starts.tolist(), guesses.tolist(), strict=True):
+        leaders.append(leader := int(totals.argmax()))
+        stayed.append(totals >= totals[leader] - _JUMP_COST)
+        totals = np.maximum(totals, totals[leader] - _JUMP_COST)
+        if 0 <= (low := start + guess + size) < padded.shape[1]:
+            piece, around = _with_energy(first[:, start : start + size])[:-1], padded[:, low : low + 2 * reach + size]
+            scores = fft.irfft((fft.rfft(around, points) * fft.rfft(piece, points).conj()).sum(0), points)
+            totals += scores[: len(totals)] / (np.sqrt(np.square(piece).sum()) * spread + 1e-9)
+    path = [int(totals.argmax())]
+    for stays, leader in zip(stayed[:0:-1], leaders[:0:-1], strict=True):
+        path.append(path[-1] if stays[path[-1]] else leader)
+    return np.asarray(np.array(path[::-1]) - reach)
+
+
+def stretched(outline: Floats, factor: float) -> Floats:
+    """Roughly the outline of the same recording, played so slowly that it lasts `factor` times as long."""
+    frames = np.arange(outline.shape[1])
+    places = np.arange(round(len(frames) * factor) + 1) / factor
+    middles = np.log(_BAND_EDGES_HZ[:-1]) / 2 + np.log(_BAND_EDGES_HZ[1:]) / 2
+    bands = abs(middles[:, None] + np.log(factor) - middles).argmin(axis=1)
+    return np.diff([np.interp(places, frames, levels) for levels in outline[bands].cumsum(1, float)]).astype(np.float32)
+
+
+def is_hurried(outline: Floats) -> bool:
+    """Whether speech is played at twice its speed or more, so that a level that rises is falling 50 ms later."""
+    centred = outline - outline.mean(1, keepdims=True)
+    even, odd = centred[::2].sum(0), centred[1::2].sum(0)  # whose noises are unrelated
+    later = sum(even[lag:] @ odd[:-lag] + odd[lag:] @ even[:-lag] for lag in (3, 4))
+    return bool(later < _HURRIED * 2 * (even @ odd))
 
 
 class _Correlator:

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from roomears.common.messages import Letter, Record, Report
+from roomears.common.messages import Letter, Record, Report, Survey, SurveyOrder
 from roomears.common.result import Result
 from roomears.coordinator.coordinator import Coordinator
 from roomears.dsp.compiled import each
@@ -22,20 +22,30 @@ class _Player:
 
     def __init__(self, name: str, recording: Recording) -> None:
         self.node = Node(name, recording.rate, list(recording.channel_map))
-        self._recording = recording
+        self._recording, self._rate = recording, recording.rate
         self._blocks: Iterator[Floats] = iter(())
+
+    def handle(self, message: Record) -> list[Letter]:
+        """The coordinator may know the recording's rate better than its header does."""
+        if isinstance(message, SurveyOrder) and message.rate_hz:
+            self._rate = message.rate_hz
+            self.node = Node(self.node.name, self._rate, list(self._recording.channel_map))
+        return self.node.handle(message)
 
     def play(self) -> list[Letter]:
         """Go on until the node has something to say."""
         letters: list[Letter] = []
         while not letters and (position := self.node.wants_audio_from) is not None:
             if position == 0:
-                self._blocks = self._recording.blocks(round(_READ_S * self._recording.rate))
+                self._blocks = self._recording.blocks(round(_READ_S * self._rate))
             block = next(self._blocks, None)
             if block is None:
                 block = np.zeros((self._recording.channels, 0), np.float32)
             letters = self.node.hear(block, last=not block.size)
-        return letters
+        return [
+            Letter(to, message.model_copy(update={"rate_hz": self._rate}) if isinstance(message, Survey) else message)
+            for to, message in letters
+        ]
 
 
 def run(
@@ -43,7 +53,7 @@ def run(
 ) -> Result:
     """Deliver every letter, in order, through `wire` if there is one."""
     players = {name: _Player(name, recording) for name, recording in recordings.items()}
-    letters = deque(coordinator.start())
+    letters = deque(coordinator.start([fault for own in recordings.values() for fault in own.faults]))
     while coordinator.result is None:
         if not letters:
             hungry = [player for player in players.values() if player.node.wants_audio_from is not None]
@@ -52,5 +62,5 @@ def run(
             letters += [letter for own in each(_Player.play, hungry) for letter in own]
         to, message = letters.popleft()
         message = wire(message) if wire else message
-        letters += coordinator.handle(cast(Report, message)) if to is None else players[to].node.handle(message)
+        letters += coordinator.handle(cast(Report, message)) if to is None else players[to].handle(message)
     return coordinator.result
