@@ -10,43 +10,25 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import AsyncIterator, Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing, contextmanager
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-import aiohttp
 import soundfile
 
+from benchmarks.console_live import live_rows, scene_seconds
+from benchmarks.console_tab import Row, next_maps, tab
 from roomears.common.manifest import MANIFEST, read_manifest
-from roomears.common.rig import load_rig
 from roomears.common.states import read_states
-from roomears.console.access import Access, Listening
-from roomears.console.library import Library
-from roomears.console.live import Live
-from roomears.console.server import Console
-from roomears.coordinator.options import Options
-from roomears.runtime.network.coordinator_driver import Keeping
 from roomears.runtime.separate import separate
 from roomears.sim import render, scenario_of_kind
-from roomears.sim.live.launcher import Simulation
-from roomears.sim.live.playlist import find_playlist
 
 HOUR_S = 3600
-LIVE_WISHES: dict[str, dict[str, Any] | None] = {
-    "no tab": None,
-    "one tab": {},
-    "one tab, with every node's map and all three rules": {"node_maps": True, "compare": True},
-}
-_SETTLING_S = 8.0
-
-Row = tuple[str, str, str]
-Socket = aiohttp.ClientWebSocketResponse
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -55,7 +37,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--long-kind", default="meeting", help="what is tiled to an hour (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=401)
     parser.add_argument("--seconds", type=float, default=12.0, help="of each live measurement (default: %(default)s)")
-    parser.add_argument("--only", choices=["result", "hour", "live"])
+    parser.add_argument("--only", choices=["result", "hour", "replay", "live"])
     asked = parser.parse_args(arguments)
     for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # as the commands set them; the live process inherits it
         os.environ.setdefault(pool, "1")
@@ -76,10 +58,11 @@ def _rows(asked: argparse.Namespace, scratch: Path) -> Iterator[Row]:
     if asked.only in (None, "hour"):
         separate(rig_of(asked.long_kind)).save(scratch / "tile")
         yield from result_rows(tiled(scratch / "tile", scratch / "hour"), f"an hour of {asked.long_kind}")
-    if asked.only in (None, "live"):
-        rig = rig_of(asked.kind, _SETTLING_S + len(LIVE_WISHES) * asked.seconds + 3)
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            yield from pool.submit(live_rows, rig, scratch / "live", asked.seconds).result()
+    if ways := [way for way in ("replay", "live") if asked.only in (None, way)]:
+        rig = rig_of(asked.kind, scene_seconds(asked.seconds))
+        for way in ways:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                yield from pool.submit(live_rows, rig, scratch / way, asked.seconds, way == "replay").result()
 
 
 def tiled(folder: Path, out: Path) -> Path:
@@ -133,24 +116,6 @@ def _viewing(folder: Path) -> Iterator[str]:
             process.terminate()
 
 
-@asynccontextmanager
-async def _tab(url: str) -> AsyncIterator[Socket]:
-    base, token = url.split("/?token=")
-    async with aiohttp.ClientSession(
-        base, headers={"Authorization": f"Bearer {token}"}, raise_for_status=True
-    ) as session:
-        for path in ("/", "/console.css", "/console.js"):
-            await (await session.get(path)).read()
-        async with session.ws_connect("/api/socket") as socket:
-            yield socket
-
-
-async def _next_maps(socket: Socket) -> dict[str, Any]:
-    while (message := await socket.receive_json(timeout=60))["type"] != "maps":
-        assert message["type"] != "failure", message
-    return dict(message)
-
-
 async def _browse(url: str, folder: Path) -> tuple[float, dict[str, list[float]]]:
     manifest = read_manifest(folder)
     names, end_s = [node.name for node in manifest.nodes], manifest.duration_s or 0
@@ -162,71 +127,17 @@ async def _browse(url: str, folder: Path) -> tuple[float, dict[str, list[float]]
         "span": [{"span_s": [end_s * part / 10, end_s * (part + 5) / 10]} for part in range(5)],
     }
     started_s = time.perf_counter()
-    async with _tab(url) as socket:
+    async with tab(url) as socket:
 
         async def answered_s(wish: dict[str, Any], since_s: float) -> float:
             await socket.send_json(wish)
-            assert (await _next_maps(socket))["floor"]
+            assert (await next_maps(socket))["floor"]
             return time.perf_counter() - since_s
 
         first_s, times_s = await answered_s({}, started_s), {}
         for change, wishes in changes.items():
             times_s[change] = [await answered_s(wish, time.perf_counter()) for wish in wishes]
     return first_s, times_s
-
-
-def live_rows(rig_path: Path, out: Path, seconds: float) -> list[Row]:
-    """The CPU is that of the console's own threads, in the coordinator's process. The tab is in another."""
-    rig, live, stop, rows = load_rig(rig_path), Live(out), threading.Event(), []
-    playlist = find_playlist(rig, Options(), print)
-    with (
-        closing(Console(Library(out, live=live), Access(Listening(port=0)), print)) as console,
-        closing(Simulation(rig, Options(), Keeping(out), lambda text: None, live.watch, playlist=playlist)) as network,
-        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as browser,
-        ThreadPoolExecutor(1) as runner,
-    ):
-        browser.submit(_watch, console.url, None, 0).result()
-        network.prepare()
-        live.attach(network.coordinator, rig_path)
-        running = runner.submit(network.run, stop)
-        while live.state().time_s < _SETTLING_S and not running.done():
-            time.sleep(0.1)
-        for name, wish in LIVE_WISHES.items():
-            before_s, cpu_s = time.monotonic(), _console_cpu_s()
-            times_s = browser.submit(_watch, console.url, wish, seconds).result()
-            cores = (_console_cpu_s() - cpu_s) / (time.monotonic() - before_s)
-            title, is_plain = f"live, {len(rig.nodes)} nodes, {name}", wish == {}
-            rows.append((f"{title}: the console's share of a core", f"{cores:.1%}", "10%" if is_plain else "-"))
-            if times_s:
-                rate = (len(times_s) - 1) / (times_s[-1] - times_s[0])
-                rows.append((f"{title}: maps a second", f"{rate:.1f}", "10" if is_plain else "-"))
-                rows.append((f"{title}: from its address to the first map", f"{times_s[0]:.2f} s", "1 s"))
-        stop.set()
-    running.result()
-    return rows
-
-
-def _watch(url: str, wish: dict[str, Any] | None, seconds: float) -> list[float]:
-    """When each map came."""
-
-    async def watch() -> list[float]:
-        started_s, times_s = time.monotonic(), []
-        async with _tab(url) as socket:
-            await socket.send_json(wish)
-            while time.monotonic() < started_s + seconds:
-                await _next_maps(socket)
-                times_s.append(time.monotonic() - started_s)
-        return times_s
-
-    if wish is None:
-        time.sleep(seconds)
-        return []
-    return asyncio.run(watch())
-
-
-def _console_cpu_s() -> float:
-    threads = [thread.ident for thread in threading.enumerate() if thread.name.startswith("roomears-console")]
-    return sum(time.clock_gettime(time.pthread_getcpuclockid(ident)) for ident in threads if ident)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Generic, TypeVar, get_args
 
 from roomears.common.errors import InputError
@@ -14,12 +15,11 @@ from roomears.console.rasters import raster
 from roomears.console.subject import Scene, Subject
 from roomears.coordinator.fusion.maps import Maps, fuse
 from roomears.coordinator.fusion.settings import Rule
-from roomears.coordinator.fusion.trails import trails
+from roomears.coordinator.fusion.trails import MOST_STEPS, SHORTEST_STEP_S, Step, joined, step, trails
 from roomears.dsp.units import Floats
 
 _LIVE_CORES = 0.35  # for all tabs together
 _LIVE_BURST_S = 0.5
-_TRAILS_PER_SPAN, _SHORTEST_TRAIL_WAIT_S = 8, 1.0
 
 Kept = TypeVar("Kept")
 Trails = dict[int, list[Point]]
@@ -30,7 +30,8 @@ class Atlas:
 
     def __init__(self, subject: Subject) -> None:
         self._subject, self._lock = subject, threading.Lock()
-        self._replies, self._trails = _Recent[MapsReply](), _Recent[Trails]()
+        self._replies, self._trails = _Recent[MapsReply](MOST_TABS), _Recent[Trails](MOST_TABS)
+        self._steps = _Recent[Step](MOST_TABS * (MOST_STEPS + 1))
         self._rested_s = 0.0
 
     def answer(self, wish: Wish) -> MapsReply:
@@ -82,20 +83,29 @@ class Atlas:
         return reply
 
     def _trails_for(self, wish: Wish, scene: Scene) -> Trails:
-        """A trail costs a map for each step, so a live one is made again only when it has moved on by a step."""
-        setting, time_s = self._subject.stamp()
-        step = time_s // max(wish.last_s / _TRAILS_PER_SPAN, _SHORTEST_TRAIL_WAIT_S)
-        key = setting, step, wish.span_s, wish.last_s, wish.fusion.model_dump_json(exclude={"rule"})
-        return self._trails.get(key, lambda: trails(scene.rig, scene.history, scene.span_s, wish.fusion, scene.owners))
+        """Each step costs a map. Live steps lie on a fixed grid, so that only the newest has to be made."""
+        setting = self._subject.stamp()[0], wish.fusion.model_dump_json(exclude={"rule"})
+        if not self._subject.is_live:
+            whole = partial(trails, scene.rig, scene.history, scene.span_s, wish.fusion, scene.owners)
+            return self._trails.get((setting, scene.span_s), whole)
+        step_s = max(wish.last_s / MOST_STEPS, SHORTEST_STEP_S)
+        first, last = (int(time_s // step_s) for time_s in scene.span_s)
+        return joined(
+            self._steps.get(
+                (setting, span_s), partial(step, scene.rig, scene.history, span_s, wish.fusion, scene.owners)
+            )
+            for span_s in ((at * step_s, (at + 1) * step_s) for at in range(first, last))
+        )
 
 
 class _Recent(Generic[Kept]):
-    def __init__(self) -> None:
+    def __init__(self, most: int) -> None:
+        self._most = most
         self._kept: dict[Hashable, Kept] = {}
 
     def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
         self._kept[key] = self._kept.pop(key) if key in self._kept else make()
-        if len(self._kept) > MOST_TABS:
+        if len(self._kept) > self._most:
             del self._kept[next(iter(self._kept))]
         return self._kept[key]
 

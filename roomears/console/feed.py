@@ -16,6 +16,7 @@ from roomears.dsp.units import RATE
 _MOST_WAITING = 1024  # about half a minute's
 _MOST_NOTICES, _LONGEST_NOTICE = 30, 500
 _DEAF_S = 2.0
+_SHELF = 8  # glimpses: most maps are of the last few seconds
 
 
 class Feed:
@@ -63,7 +64,7 @@ class Feed:
 
     def _begin(self) -> None:
         self.run, self.reached_s, self.overheard_s = secrets.token_hex(4), 0.0, 0.0
-        self.history, self.turn_book = History(keep_s=MOST_LIVE_SPAN_S), TurnBook()
+        self.history, self.turn_book = History(keep_s=MOST_LIVE_SPAN_S, shelf=_SHELF), TurnBook()
         self.tapes: defaultdict[Source, Tape] = defaultdict(Tape)
 
     def _update(self, update: Update) -> None:

@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 
 from roomears.common.states import Glimpse, Packed, total
 
-_SHELF = 64
-
 
 @dataclass
 class _Shelf:
@@ -18,11 +16,11 @@ class _Shelf:
 
 
 class History:
-    """Holds the last `keep_s` of them. One thread may add while others read."""
+    """Holds the last `keep_s` of them. One thread may add while others read. The sum of each `shelf` is kept."""
 
-    def __init__(self, glimpses: Iterable[Packed] = (), keep_s: float = math.inf) -> None:
+    def __init__(self, glimpses: Iterable[Packed] = (), keep_s: float = math.inf, shelf: int = 64) -> None:
         self._shelves: list[_Shelf] = []
-        self._keep_s, self._lock = keep_s, threading.Lock()
+        self._keep_s, self._shelf, self._lock = keep_s, shelf, threading.Lock()
         for glimpse in glimpses:
             self.add(glimpse)
 
@@ -30,7 +28,7 @@ class History:
         with self._lock:
             if self._shelves and glimpse.middle_s < self._shelves[-1].glimpses[-1].middle_s:
                 self._shelves = []  # a live timeline's zero has moved
-            if not self._shelves or len(self._shelves[-1].glimpses) == _SHELF:
+            if not self._shelves or len(self._shelves[-1].glimpses) == self._shelf:
                 self._shelves.append(_Shelf())
             self._shelves[-1].glimpses.append(glimpse)
             while self._shelves[0].glimpses[-1].stop_s < glimpse.stop_s - self._keep_s:
@@ -44,7 +42,7 @@ class History:
             shelves = [(shelf, list(shelf.glimpses)) for shelf in self._shelves[first:last]]
         parts: list[Glimpse | Packed] = []
         for shelf, glimpses in shelves:
-            if len(glimpses) == _SHELF and start_s <= glimpses[0].middle_s and glimpses[-1].middle_s < stop_s:
+            if len(glimpses) == self._shelf and start_s <= glimpses[0].middle_s and glimpses[-1].middle_s < stop_s:
                 shelf.whole = shelf.whole or total(glimpses)
                 parts.append(shelf.whole)
             else:

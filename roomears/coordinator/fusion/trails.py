@@ -1,6 +1,6 @@
 """Where each talker was, step by step."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -10,19 +10,30 @@ from roomears.coordinator.fusion.history import History
 from roomears.coordinator.fusion.maps import fuse
 from roomears.coordinator.fusion.settings import Fusion
 
-_MOST_STEPS, _SHORTEST_STEP_S = 8, 1.0
+MOST_STEPS, SHORTEST_STEP_S = 8, 1.0
 _SURE = 0.8
+
+Step = dict[int, tuple[float, float, float]]
 
 
 def trails(
     rig: Rig, history: History, span_s: tuple[float, float], fusion: Fusion, labels: Mapping[int, int]
 ) -> dict[int, list[tuple[float, float, float]]]:
     """By talker, (time, x, y) for each step of the span in which they were clearly heard. `labels` merges talkers."""
-    steps = int(np.clip((span_s[1] - span_s[0]) // _SHORTEST_STEP_S, 1, _MOST_STEPS))
+    steps = int(np.clip((span_s[1] - span_s[0]) // SHORTEST_STEP_S, 1, MOST_STEPS))
+    spans_s = pairwise(np.linspace(*span_s, steps + 1).tolist())
+    return joined(step(rig, history, own_s, fusion, labels) for own_s in spans_s)
+
+
+def step(rig: Rig, history: History, span_s: tuple[float, float], fusion: Fusion, labels: Mapping[int, int]) -> Step:
+    maps = fuse(rig, history.between(*span_s).relabelled(labels), fusion.model_copy(update={"rule": "joint"}))
+    sure = {label: spot.place for label, spot in maps.spots.items() if spot.strength > _SURE}
+    return {label: (sum(span_s) / 2, float(place[0]), float(place[1])) for label, place in sure.items()}
+
+
+def joined(steps: Iterable[Step]) -> dict[int, list[tuple[float, float, float]]]:
     found: dict[int, list[tuple[float, float, float]]] = {}
-    for start_s, stop_s in pairwise(np.linspace(*span_s, steps + 1).tolist()):
-        glimpse = history.between(start_s, stop_s).relabelled(labels)
-        for label, spot in fuse(rig, glimpse, fusion.model_copy(update={"rule": "joint"})).spots.items():
-            if spot.strength > _SURE:
-                found.setdefault(label, []).append(((start_s + stop_s) / 2, float(spot.place[0]), float(spot.place[1])))
+    for own in steps:
+        for label, place in own.items():
+            found.setdefault(label, []).append(place)
     return found
