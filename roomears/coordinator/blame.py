@@ -9,7 +9,7 @@ from roomears.common.timeline import ClockMap
 from roomears.coordinator.mends import Mends
 from roomears.coordinator.rounds import Exchange
 from roomears.coordinator.schedule import Span
-from roomears.coordinator.traces import Trace
+from roomears.coordinator.traces import Trace, is_as_large
 from roomears.dsp import splices
 from roomears.dsp.fingerprints import MOMENT
 from roomears.dsp.slips import Jump
@@ -18,7 +18,6 @@ from roomears.dsp.warp import MARGIN, warp
 
 _CONTEXT = 3 * RATE
 _LONGEST_SEARCH = 30 * RATE  # a longer doubt is a silence, in which the place does not matter
-_SAME_SIZE = 4.0  # samples
 
 
 class _Case(NamedTuple):
@@ -71,7 +70,7 @@ def _case(trace: Trace, jump: Jump) -> _Case:
 def _explains(verdict: _Verdict, case: _Case) -> bool:
     accounts = (case.short, case.span, -case.size), (case.long, case.long_span, case.long_size)
     return any(
-        verdict.node == name and start - MOMENT < verdict.at < stop + MOMENT and abs(verdict.size - size) < _SAME_SIZE
+        verdict.node == name and start - MOMENT < verdict.at < stop + MOMENT and is_as_large(verdict.size, size)
         for name, (start, stop), size in accounts
     )
 
@@ -88,10 +87,10 @@ def _judge(case: _Case, traces: list[Trace], mends: Mends) -> Exchange[_Verdict]
     places = case.map.node_samples(np.arange(*spans[case.short])) - spans[case.long][0]
     before, after = (warp(audio[case.long], places + lag) for lag in (0, case.long_size))
     at = spans[case.short][0] + splices.find_switch(audio[case.short], before, after, _CONTEXT, _CONTEXT + stop - start)
-    if _guilt(case.long, case.long_span, traces) > _guilt(case.short, case.span, traces):
+    if _guilt(case.long, case.long_span, case.long_size, traces) > _guilt(case.short, case.span, -case.size, traces):
         return _Verdict(case.long, max(float(case.map.node_samples(at)), 0), case.long_size)
     return _Verdict(case.short, at, -case.size)
 
 
-def _guilt(name: str, span: Span, traces: list[Trace]) -> int:
-    return sum(trace.testimony(name, span) for trace in traces if name in (trace.tie.parent, trace.tie.child))
+def _guilt(name: str, span: Span, gained: float, traces: list[Trace]) -> int:
+    return sum(trace.testimony(name, span, gained) for trace in traces if name in (trace.tie.parent, trace.tie.child))

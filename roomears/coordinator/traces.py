@@ -52,11 +52,15 @@ class Trace:
         self._found = found._replace(growth=found.growth + self._shifts[found.late] - self._shifts[found.early])
         self.wander, self.jumps = slips.explain(self._found, len(self.starts))
 
-    def testimony(self, name: str, span: Span) -> int:
-        """1 if the lag jumped in this span of one of the two nodes' samples, -1 if it did not, and 0 if unknown."""
+    def testimony(self, name: str, span: Span, gained: float) -> int:
+        """Whether one of the two nodes gained so many samples in this span: 1 for yes, -1 for no, 0 if unknown."""
+        size = -gained if name == self.tie.parent else gained
         start, stop = span if name == self.tie.parent else self.tie.map.timeline_samples(span)
-        if any(self.starts[jump.before] < stop and self.starts[jump.after] + MOMENT > start for jump in self.jumps):
-            return 1
+        jumps = [
+            own for own in self.jumps if self.starts[own.before] < stop and self.starts[own.after] + MOMENT > start
+        ]
+        if jumps:
+            return int(any(is_as_large(jump.size, size) for jump in jumps))
         return -int(((self.starts[self._found.early] < start) & (self.starts[self._found.late] > stop)).any())
 
     def map_at(self, moment: int) -> ClockMap:
@@ -84,6 +88,11 @@ class Trace:
         size, reach = _PIECE_MOMENTS * MOMENT // OUTLINE_HOP, min(LARGEST_SLIP // OUTLINE_HOP, second.shape[1])
         path = lag_path(first, second, starts // OUTLINE_HOP, size, guesses, reach)
         return (float(OUTLINE_HOP) * path).repeat(_PIECE_MOMENTS)[: len(self.starts)]
+
+
+def is_as_large(first: float, second: float) -> bool:
+    """Whether two slips, each in the samples of its own clock, may be one."""
+    return math.isclose(first, second, rel_tol=1e-3, abs_tol=4)
 
 
 def follow(ties: list[Tie], clocks: dict[str, ClockMap], mends: Mends) -> Exchange[list[Trace]]:

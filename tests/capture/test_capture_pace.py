@@ -1,9 +1,13 @@
 """The count of samples against the clock, on virtual time."""
 
+from types import SimpleNamespace
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roomears.runtime.capture import device
 from roomears.runtime.capture.pace import Pace
 
 RATE, BLOCK = 16_000, 256
@@ -60,3 +64,19 @@ def test_a_loss_is_marked_once_and_no_jump_passes_unmarked(drift_ppm, seed, coun
 
 def test_a_card_that_keeps_losing_is_not_held_for_ever():
     assert len(breaks(run(0, 0, lost=range(0, 600, 3)))) > 1
+
+
+@pytest.mark.parametrize(
+    ("stated", "true", "found"),
+    [(44_100, 48_000, 48_000), (48_000, 16_000, 16_000), (16_000, 16_016, 16_000), (48_000, 46_000, 48_000)],
+)
+def test_a_device_that_runs_at_another_usual_rate_is_read_at_that_rate(monkeypatch, stated, true, found):
+    jitter_s = np.random.default_rng(0).exponential(0.003, 14 * true // BLOCK)
+    blocks = [
+        ["block", at, (at + 1) * BLOCK / true + late_s, False, bytes(4 * BLOCK)] for at, late_s in enumerate(jitter_s)
+    ]
+    reports = [["opened", {"rate": stated, "order": [0]}], *blocks]
+    monkeypatch.setattr(device, "Keeper", lambda *_, **job: SimpleNamespace(fault=None, poll=lambda: reports))
+    card = device.Device("card")
+    assert card.read()[-1].rate == found
+    assert card.fault is None if found == stated else f"{stated} Hz but runs at {true} Hz" in card.fault

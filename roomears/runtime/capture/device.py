@@ -6,12 +6,13 @@ import numpy as np
 
 from roomears.common.errors import InputError
 from roomears.runtime.capture.keeper import Keeper
-from roomears.runtime.capture.pace import Pace
+from roomears.runtime.capture.pace import Pace, RateMeter
 from roomears.runtime.capture.source import BACKLOG_S, Chunk
 
 
 class Device:
-    """Gives the device's own channels at its own rate. While it is absent or broken there is a `fault`.
+    """Gives the device's own channels at its own rate. While it is absent or broken there is a `fault`,
+    and also if it runs at another rate than it states.
 
     `least_channels` is how many to ask of an ALSA plug-in that takes any number and does not tell what is behind it.
     """
@@ -31,13 +32,19 @@ class Device:
 
     @property
     def fault(self) -> str | None:
-        return self._keeper.fault
+        if self._keeper.fault or not self._format or self._meter.rate == self._format["rate"]:
+            return self._keeper.fault
+        return (
+            f"its device states a sample rate of {self._format['rate']} Hz but runs at {self._meter.rate} Hz, and is "
+            "read at that rate. Set the true rate in its driver or its sound server"
+        )
 
     def read(self) -> list[Chunk]:
         chunks = []
         for kind, *fields in self._keeper.poll():
             if kind == "opened":
                 self._format, self._pace = fields[0], None
+                self._meter = RateMeter(self._format["rate"])
             elif kind == "block":
                 chunks += self._take(*fields)
         for chunk in chunks:
@@ -49,10 +56,14 @@ class Device:
         self.ended = True
 
     def _take(self, serial: int, arrived_s: float, overflowed: bool, samples: bytes) -> list[Chunk]:
-        if self._pace is None or overflowed or serial != self._next_serial:
-            self._pace = Pace(float(self._format["rate"]))
-        self._next_serial, order = serial + 1, self._format["order"]
-        return self._pace.take(np.frombuffer(samples, np.float32).reshape(-1, len(order)).T[order], arrived_s)
+        order = self._format["order"]
+        audio = np.frombuffer(samples, np.float32).reshape(-1, len(order)).T[order]
+        if is_broken := overflowed or serial != self._next_serial:  # what was lost must not pass for a lower rate
+            self._meter = RateMeter(self._meter.rate)
+        if self._meter.take(audio.shape[1], arrived_s) or is_broken or self._pace is None:
+            self._pace = Pace(float(self._meter.rate))
+        self._next_serial = serial + 1
+        return self._pace.take(audio, arrived_s)
 
     def _count_loss(self, chunk: Chunk) -> None:
         if not chunk.follows and self._heard_s is not None:

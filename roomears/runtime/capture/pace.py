@@ -11,18 +11,45 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from roomears.dsp.units import USUAL_RATES_HZ
 from roomears.runtime.capture.source import Chunk
 
 LEAST_LOSS_S = 0.02
 _MOST_DRIFT = 1500e-6
 _STRETCH_S = 0.15
 _LONGEST_DOUBT_S = 3.0
+_COUNT_S, _COUNTS = 4.0, 3
+_RATE_ERROR = 0.01
 
 
 class _Block(NamedTuple):
     audio: NDArray[np.float32]
     end_s: float
     lag_s: float
+
+
+class RateMeter:
+    """Some drivers run at another rate than they state. `rate` changes when several counts agree on a usual one."""
+
+    def __init__(self, rate: int) -> None:
+        self.rate, self._count = rate, 0
+        self._since_s: float | None = None
+        self._counted: list[float] = []
+
+    def take(self, samples: int, arrived_s: float) -> bool:
+        """Whether `rate` has changed."""
+        if self._since_s is None:
+            self._since_s = arrived_s
+            return False
+        self._count += samples
+        if arrived_s - self._since_s < _COUNT_S:
+            return False
+        self._counted = [*self._counted[1 - _COUNTS :], self._count / (arrived_s - self._since_s)]
+        self._since_s, self._count, old = arrived_s, 0, self.rate
+        for rate in USUAL_RATES_HZ:
+            if sum(math.isclose(rate, counted, rel_tol=_RATE_ERROR) for counted in self._counted) == _COUNTS:
+                self.rate = rate
+        return self.rate != old
 
 
 class Pace:

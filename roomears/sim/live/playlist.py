@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
+from roomears.common.errors import InputError
+from roomears.common.faults import Fault
 from roomears.common.messages import Letter, SurveyOrder
 from roomears.common.result import Result
 from roomears.common.rig import Rig
@@ -36,6 +37,10 @@ Playlist = dict[str, Cue]
 
 def find_playlist(rig: Rig, options: Options, tell: Tell) -> Playlist:
     """From the start of each file. One that cannot be lined up starts with the first node's, and `tell` hears why."""
+    if split := next((node for node in rig.nodes if len(node.paths) > 1), None):
+        raise InputError(
+            f"Node {split.name!r} has several files, and a simulated node plays one. Join them with: sox -M"
+        )
     recordings = dict(zip((node.name for node in rig.nodes), open_inputs(rig)[1], strict=True))
     search.check(options, {name: own.channels for name, own in recordings.items()})
     head_s = _MOST_SAMPLES / sum(own.rate * own.channels for own in recordings.values())
@@ -44,14 +49,14 @@ def find_playlist(rig: Rig, options: Options, tell: Tell) -> Playlist:
     for node, clock in zip(rig.nodes, found.nodes, strict=True):
         recording, start_s, drift_ppm = recordings[node.name], clock.offset_s or 0.0, clock.drift_ppm or 0.0
         length_s = recording.length / recording.rate / (1 + drift_ppm / 1e6)
-        playlist[node.name] = Cue(cast(Path, node.file), start_s, start_s + length_s, drift_ppm)
+        playlist[node.name] = Cue(node.paths[0], start_s, start_s + length_s, drift_ppm)
     return playlist
 
 
 def _synchronise(rig: Rig, head_s: float, recordings: dict[str, Recording], tell: Tell) -> Result:
     heads = {}
     for node in rig.nodes:
-        source = FileSource(cast(Path, node.file), node.name)
+        source = FileSource(node.paths[0], node.name)
         source.length = min(source.length, round(head_s * source.rate))
         heads[node.name] = Recording(source, node)
     is_cut = any(heads[name].length < whole.length for name, whole in recordings.items())
@@ -72,5 +77,9 @@ class _Synchroniser(Coordinator):
         clocks = yield from self._clocks(self._usable({name: reports[name] for name in names}))
         return self._result(None, clocks, 0)
 
-    def _leave_out(self, name: str, reason: str) -> None:
-        self._tell(f"Warning: node {name}: {reason}{self._scope}. Its file is played all the same, from time zero.")
+    def _note(self, *faults: Fault) -> None:
+        """The live nodes will tell the other faults themselves."""
+        for fault in faults:
+            if fault.left_out or fault.kind == "sample rate":
+                done = "Its file is played all the same" + (", from time zero." if fault.left_out else f". {fault.fix}")
+                self._tell(f"Warning: node {fault.node}: {fault.what}{self._scope}. {done}")
