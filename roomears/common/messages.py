@@ -85,6 +85,7 @@ class Audio(Record):
     node: str
     block: NonNegativeInt
     audio: Table
+    clipped: Table | None = None  # 1 where a sample is only the node's own guess
 
 
 class RoundOrder(Record):

@@ -22,7 +22,7 @@ from roomears.common.messages import (
 )
 from roomears.dsp import clipping, hum
 from roomears.dsp.sync import Outliner
-from roomears.dsp.units import RATE, Floats
+from roomears.dsp.units import RATE, Flags, Floats
 from roomears.node.checks import scales_of
 from roomears.node.ring import Member
 from roomears.node.surveyor import Surveyor, Verdict
@@ -37,7 +37,7 @@ class _Errand:
 
     start: int
     stop: int
-    report: Callable[[Floats], Report]
+    report: Callable[[Floats, Flags | None], Report]
 
 
 class Node:
@@ -97,26 +97,30 @@ class Node:
             tape.forget_before(min(errand.start, tape.stop - _HISTORY))
             if errand.stop > tape.stop and not tape.ended:
                 break
-            audio = self._mended(tape.read(self._verdict.live, errand.start, errand.stop))
-            letters.append(Letter(None, self._errands.popleft().report(audio)))
+            audio, clipped = self._mended(tape.read(self._verdict.live, errand.start, errand.stop))
+            letters.append(Letter(None, self._errands.popleft().report(audio, clipped)))
         return letters
 
-    def _mended(self, audio: Floats) -> Floats:
-        verdict, offsets = self._verdict, audio.sum(axis=1, keepdims=True) / max(audio.shape[1], 1)
+    def _mended(self, audio: Floats) -> tuple[Floats, Flags | None]:
+        """With the samples that were clipped, if the node clips."""
+        verdict, clipped = self._verdict, None
         if verdict.limits is not None and audio.size:
-            missing = clipping.clipped(audio, verdict.limits[verdict.live], resampled=self._rate != RATE)
-            audio = clipping.restored(audio - offsets, missing)
-        else:
-            audio -= offsets
+            clipped = clipping.clipped(audio, verdict.limits[verdict.live], resampled=self._rate != RATE)
+        audio -= audio.sum(axis=1, keepdims=True) / max(audio.shape[1], 1)
+        if clipped is not None:
+            audio = clipping.restored(audio, clipped)
         if verdict.mains_hz:
             audio = hum.removed(audio, verdict.mains_hz)
         audio *= self._gains
-        return audio
+        return audio, clipped
 
-    def _excerpt(self, start: int, audio: Floats) -> Excerpt:
+    def _excerpt(self, start: int, audio: Floats, clipped: Flags | None) -> Excerpt:
         return Excerpt(node=self.name, start=start, audio=audio[sorted({0, len(audio) // 2})])
 
-    def _block(self, order: BlockOrder, start: int, audio: Floats) -> Audio:
-        audio = aligned(audio, start, order.clock, order.start, order.stop)
+    def _block(self, order: BlockOrder, start: int, audio: Floats, clipped: Flags | None) -> Audio:
+        audio, guessed = aligned(audio, start, order.clock, order.start, order.stop), None
         self._member.load(order.block, audio)
-        return Audio(node=self.name, block=order.block, audio=audio)
+        if clipped is not None:
+            nearest = np.rint(order.clock.node_samples(np.arange(order.start, order.stop)) - start).astype(int)
+            guessed = clipping.widened(clipped.take(nearest, axis=1, mode="clip")).astype(np.float32)
+        return Audio(node=self.name, block=order.block, audio=audio, clipped=guessed)
