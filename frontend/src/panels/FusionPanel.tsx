@@ -43,7 +43,16 @@ export function FusionPanel() {
       <BandSection />
       <SpanSection />
       <Exports />
+      {hasFloor.value && <Preview />}
     </>
+  );
+}
+
+function Preview() {
+  return (
+    <div class="preview">
+      <SmallPlan raster={maps.value?.floor ?? undefined} label="The fused map" />
+    </div>
   );
 }
 

@@ -35,7 +35,7 @@ export function Panel() {
   const { Body } = TABS[tab.value];
   return (
     <aside class="panel">
-      <div class="tabs" role="tablist" onKeyDown={keys}>
+      <div class="tabs" role="tablist" aria-label="Panels" onKeyDown={keys}>
         {ORDER.map((name) => (
           <button
             key={name}

@@ -14,8 +14,8 @@ import { useSize } from "../widgets/useSize";
 import { TalkerMark } from "./TalkerMark";
 
 const RIM = 38;
-const CAPTION = 44;
-const SMALLEST = 210;
+const CAPTION = 54;
+const SMALLEST = 180;
 
 const EXAMPLE = `[[node]]
 name = "desk"

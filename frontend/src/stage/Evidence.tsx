@@ -16,9 +16,13 @@ const DEVIATIONS = 2;
 export function Evidence({ talker, place, on }: { talker: Figure; place: Pair; on: Projection }) {
   const hidden = hiddenLayers.value;
   const inFocus = soloists.value.length ? soloists.value.map(({ id }) => id) : speakingIds.value;
+  const rayOpacity = Math.min(2.2 / nodes.value.length, 0.55); // many nodes would make a thicket
   const trail = talker.spot?.trail ?? [];
   return (
-    <g class={`evidence ${inFocus.includes(talker.id) ? "in-focus" : ""}`} style={coloursOf(talker.id)}>
+    <g
+      class={`evidence ${inFocus.includes(talker.id) ? "in-focus" : ""}`}
+      style={{ ...coloursOf(talker.id), "--ray-opacity": rayOpacity }}
+    >
       {!hidden.has("rays") && <path class="rays" d={rays(talker, place, on)} />}
       {!hidden.has("trails") && trail.length > 1 && (
         <polyline class="trail" points={trail.map(([, x, y]) => `${on.x(x)},${on.y(y)}`).join(" ")} />

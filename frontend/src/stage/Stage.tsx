@@ -36,6 +36,7 @@ const remark = computed(() => {
   const placed = drawnNodes.value.filter(isPlaced);
   if (mapsFailure.value) return mapsFailure.value;
   if (phase.value === "starting" || phase.value === "waiting") return state.value?.message || "Waiting for the nodes…";
+  if (!hasBearings.value) return "There is no map until the rig file lists the nodes' mics.";
   if (isArranging.value && placed.length < 2) return "Place two or more nodes to get a map.";
   if (hasEnded.value) return "";
   if (!maps.value) return "Drawing the map…";
