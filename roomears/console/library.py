@@ -56,7 +56,10 @@ class Library:
 
     def state(self, exhibit: Exhibit) -> State:
         parts = self._parts[-_MOST_LISTED_LIVE:] if exhibit.subject.is_live else self._parts
-        return exhibit.subject.state().model_copy(update={"part": exhibit.part, "parts": parts * (len(parts) > 1)})
+        state = exhibit.subject.state().model_copy(update={"part": exhibit.part, "parts": parts * (len(parts) > 1)})
+        if self.home.subject.is_live and exhibit is not self.home:  # the room is recorded whichever part is on show
+            state.recording = self.home.subject.state().recording
+        return state
 
     def is_stale(self) -> bool:
         return time.monotonic() - self._looked_s > _LOOK_S
