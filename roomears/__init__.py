@@ -7,17 +7,19 @@ if TYPE_CHECKING:
     from roomears.common.errors import InputError
     from roomears.common.result import Result, load_result
     from roomears.common.rig import Rig, load_rig
+    from roomears.runtime.calibrate import calibrate
     from roomears.runtime.fuse import fuse
     from roomears.runtime.network.connection import connect
     from roomears.runtime.separate import separate
 
-__all__ = ["InputError", "Result", "Rig", "connect", "fuse", "load_result", "load_rig", "separate"]
+__all__ = ["InputError", "Result", "Rig", "calibrate", "connect", "fuse", "load_result", "load_rig", "separate"]
 
 # Imported on first use, so that `--help` is quick and a node loads only what it runs.
 _HOMES = {
     "InputError": "common.errors",
     "Result": "common.result",
     "Rig": "common.rig",
+    "calibrate": "runtime.calibrate",
     "connect": "runtime.network.connection",
     "fuse": "runtime.fuse",
     "load_result": "common.result",

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from roomears.cli import sim
+from roomears.cli.calibrate import calibrate
 from roomears.cli.coordinator import coordinator
 from roomears.cli.demo import demo
 from roomears.cli.devices import devices
@@ -31,6 +32,7 @@ app.command()(demo)
 app.command()(init)
 app.command()(separate)
 app.command()(view)
+app.command()(calibrate)
 app.command()(fuse)
 app.command()(coordinator)
 app.command()(node)

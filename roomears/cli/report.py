@@ -35,11 +35,11 @@ def show_result(result: Result, folder: Path) -> None:
     count = len(result.talkers)
     say(f"{count or 'No'} talker{'s' * (count != 1)} in {result.duration_s:.1f} s.\n")
     if result.talkers:
-        _show_table(
+        show_table(
             [_talker_row(talker) for talker in result.talkers], left=("Name", "Position (m)", "Bearings (deg)", "Track")
         )
     if len(result.nodes) > 1:
-        _show_table([_node_row(node) for node in result.nodes], left=("Node",))
+        show_table([_node_row(node) for node in result.nodes], left=("Node",))
     say(f"Saved in {folder}: {MANIFEST}, {RTTM}, {PICTURE}{' and the tracks' if result.talkers else ''}.")
 
 
@@ -52,6 +52,7 @@ def _talker_row(talker: Talker) -> dict[str, str]:
         "Name": talker.name,
         "Speech (s)": f"{talker.speech_s:.1f}",
         "Position (m)": "" if talker.position is None else ", ".join(f"{at:.2f}" for at in talker.position),
+        "Within (m)": f"{talker.uncertainty.major_m:.2f}" if talker.uncertainty else "",
         "Bearings (deg)": ", ".join(bearings) if talker.position is None else "",
         "Track": track_name(talker.id),
     }
@@ -65,7 +66,7 @@ def _node_row(node: NodeClock) -> dict[str, str]:
     }
 
 
-def _show_table(rows: list[dict[str, str]], left: tuple[str, ...]) -> None:
+def show_table(rows: list[dict[str, str]], left: tuple[str, ...]) -> None:
     headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
     table = Table(box=None, pad_edge=False)
     for heading in headings:

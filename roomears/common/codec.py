@@ -16,7 +16,8 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from roomears.common.membership import Membership, Sound
 from roomears.common.messages import Message, Record, States, Token
 from roomears.common.rig import NodeSpec
-from roomears.common.updates import LiveTalker, Request, Status, Update
+from roomears.common.soundings import Layout
+from roomears.common.updates import LiveTalker, Request, Status, Subscribe, Update
 
 VERSION = 1
 
@@ -37,7 +38,7 @@ _LARGEST_NUMBER = 1e15
 _LARGEST_SAMPLE = 1e12  # sums of its square still fit a float32
 _SMALLEST_STEP = 1e-30
 _MESSAGES: TypeAdapter[Record] = TypeAdapter(
-    Annotated[Message | Membership | Request | Status | Update, Field(discriminator="kind")]
+    Annotated[Message | Membership | Request | Status | Update | Layout, Field(discriminator="kind")]
 )
 
 
@@ -76,6 +77,8 @@ def decode(data: bytes) -> Record:
 def _plain(value: BaseModel | np.ndarray | np.generic) -> Any:
     if isinstance(value, NodeSpec):
         return value.model_dump()  # which leaves out its paths
+    if isinstance(value, LiveTalker | Subscribe):  # a peer that does not know a key refuses it
+        return {key: own for key, own in vars(value).items() if own or key != "uncertainty"}
     if isinstance(value, BaseModel):
         return vars(value)
     return value.item() if isinstance(value, np.generic) else _extension(value, 32)

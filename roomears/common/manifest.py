@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, ValidationErr
 
 from roomears.common.edits import Edits, TalkerName
 from roomears.common.errors import InputError
+from roomears.common.regions import Region
 from roomears.common.rig import NodeSpec, Rig
 from roomears.common.tomlfile import explain
 
@@ -18,12 +19,13 @@ RTTM = "result.rttm"
 PICTURE = "result.png"
 MAPS = "result-maps.npz"
 STATES = "result-states.msgpack"
+SOUNDINGS = "result-soundings.json"
 MICROPHONE = "result-microphone.flac"
 
 # Only such names are ever read or removed, whatever a result.json claims.
 RESULT_FILE = re.compile(
     r"^((talker|result-merged|result-unmerged)-\d+\.wav|result\.(json|rttm|png)"
-    r"|result-(maps\.npz|states\.msgpack|microphone\.flac))$"
+    r"|result-(maps\.npz|states\.msgpack|soundings\.json|microphone\.flac))$"
 )
 FileName = Annotated[str, Field(pattern=RESULT_FILE.pattern)]
 _KEYS_IF_SET = ("edits", "unmerged", "zero_utc", "unfinished", "reserved")
@@ -34,6 +36,7 @@ class TalkerEntry(BaseModel):
     name: TalkerName = ""
     audio: FileName
     position: tuple[FiniteFloat, FiniteFloat, FiniteFloat] | None
+    uncertainty: Region | None = None
     bearings_deg: dict[str, FiniteFloat]
     segments: list[tuple[FiniteFloat, FiniteFloat]]
 
@@ -42,6 +45,8 @@ class NodeEntry(BaseModel):
     name: str
     offset_s: FiniteFloat | None
     drift_ppm: FiniteFloat | None
+    position: tuple[FiniteFloat, FiniteFloat, FiniteFloat] | None = None
+    yaw_deg: FiniteFloat | None = None
 
 
 class MicrophoneEntry(BaseModel):
@@ -65,6 +70,7 @@ class Manifest(BaseModel):
     maps: FileName | None = None
     states: FileName | None = None
     microphone: MicrophoneEntry | None = None
+    soundings: FileName | None = None
     edits: Edits = Edits()
     unmerged: list[TalkerEntry] = []  # the talkers that merges took in, as they were found
     zero_utc: AwareDatetime | None = None
@@ -77,7 +83,8 @@ class Manifest(BaseModel):
 
     def files(self) -> set[str]:
         """The names of all the result's files."""
-        names = {MANIFEST, self.rttm, self.picture, self.maps, self.states, self.microphone and self.microphone.audio}
+        names = {MANIFEST, self.rttm, self.picture, self.maps, self.states, self.soundings}
+        names |= {self.microphone.audio if self.microphone else None}
         names |= {talker.audio for talker in self.talkers + self.unmerged}
         return {name for name in names if name} | set(self.reserved)
 

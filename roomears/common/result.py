@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from roomears.common.destination import check_destination
 from roomears.common.edits import Edits
 from roomears.common.faults import Fault
+from roomears.common.regions import Region
 from roomears.common.rig import Rig
+from roomears.common.soundings import Sounding
 from roomears.common.states import States
 from roomears.common.track import Track
 
@@ -28,6 +30,7 @@ class Talker:
     bearings_deg: dict[str, float] = field(default_factory=dict)
     segments: list[tuple[float, float]] = field(default_factory=list)
     name: str = ""  # that the user gave
+    uncertainty: Region | None = None
 
     @property
     def audio(self) -> NDArray[np.float32]:
@@ -42,11 +45,16 @@ class Talker:
 
 @dataclass
 class NodeClock:
-    """When a node took its first sample, and how fast its clock runs. Both are None if it could not be used."""
+    """When a node took its first sample, and how fast its clock runs. Both are None if it could not be used.
+
+    `position` and `yaw_deg` are the rig's, as the sound refines them; None if it could not.
+    """
 
     name: str
     offset_s: float | None = None
     drift_ppm: float | None = None
+    position: tuple[float, ...] | None = None
+    yaw_deg: float | None = None
 
 
 @dataclass
@@ -86,6 +94,7 @@ class Result:
     edits: Edits = field(default_factory=Edits)  # which `talkers` and `states` show already
     unmerged: list[Talker] = field(default_factory=list)  # those whom merges took in, kept for an undo
     faults: list[Fault] = field(default_factory=list)  # in memory only; each is in `warnings` too
+    soundings: list[Sounding] = field(default_factory=list)  # what `calibrate` works from
 
     @property
     def unused_nodes(self) -> list[str]:

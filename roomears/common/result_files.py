@@ -3,6 +3,7 @@
 import math
 import os
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -16,6 +17,7 @@ from roomears.common.manifest import (
     MICROPHONE,
     PICTURE,
     RTTM,
+    SOUNDINGS,
     STATES,
     Manifest,
     MicrophoneEntry,
@@ -28,6 +30,7 @@ from roomears.common.manifest import (
 from roomears.common.result import FloorMap, Microphone, NodeClock, Result, Talker
 from roomears.common.result_states import SavedStates
 from roomears.common.rttm import rttm_text
+from roomears.common.soundings import read_soundings, write_soundings
 from roomears.common.track import SAMPLE_BYTES, Track
 from roomears.common.updates import LiveTalker, NodeStatus
 from roomears.common.wavfile import read_track, write_track
@@ -52,6 +55,8 @@ def write_result(result: Result, folder: Path, overwrite: bool) -> None:
         check_space(folder, len(tracks) * length * SAMPLE_BYTES)
         for name, track in tracks.items():
             write_track(draft / name, track, length)
+        if manifest.soundings:
+            write_soundings(draft / SOUNDINGS, result.soundings)
         if manifest.maps:
             _write_maps(draft / MAPS, result)
         (draft / RTTM).write_text(rttm_text(manifest, folder), "utf-8")
@@ -73,6 +78,8 @@ def read_result(folder: Path, spool_folder: str | os.PathLike[str] | None) -> Re
         result.map, result.bearing_maps = read_maps(folder / manifest.maps)
     if manifest.states:
         result.states = SavedStates(folder / manifest.states, manifest, spool_folder)
+    if manifest.soundings:
+        result.soundings = read_soundings(folder / manifest.soundings)
     if microphone := manifest.microphone:
         result.microphone = Microphone(microphone.node, read_track(folder / microphone.audio, spool_folder))
     return result
@@ -95,7 +102,9 @@ def described_result(manifest: Manifest, tracks: list[Track]) -> Result:
 
 
 def _talker(entry: TalkerEntry, track: Track) -> Talker:
-    return Talker(entry.id, track, **entry.model_dump(exclude={"id", "audio"}))
+    return Talker(
+        entry.id, track, uncertainty=entry.uncertainty, **entry.model_dump(exclude={"id", "audio", "uncertainty"})
+    )
 
 
 def _even_out(result: Result) -> None:
@@ -125,6 +134,7 @@ def _manifest(result: Result) -> Manifest:
         maps=MAPS if result.map is not None or result.bearing_maps else None,
         states=STATES if result.states else None,
         microphone=MicrophoneEntry(node=microphone.node, audio=MICROPHONE) if microphone else None,
+        soundings=SOUNDINGS if result.soundings else None,
         edits=edits,
         unmerged=[
             talker_entry(talker, talker.segments).model_copy(update={"audio": unmerged_name(talker.id)})
@@ -144,6 +154,7 @@ def talker_entry(talker: Talker | LiveTalker, segments: list[tuple[float, float]
             "name": name,
             "audio": track_name(talker.id),
             "position": None if position is None or None in position else position,
+            "uncertainty": talker.uncertainty,
             "bearings_deg": {name: bearing for name, bearing in bearings.items() if bearing is not None},
             "segments": [(_rounded(start, 3), _rounded(end, 3)) for start, end in segments],
         }
@@ -152,7 +163,8 @@ def talker_entry(talker: Talker | LiveTalker, segments: list[tuple[float, float]
 
 def node_entry(node: NodeClock | NodeStatus) -> NodeEntry:
     """The node as result.json lists it."""
-    return NodeEntry(name=node.name, offset_s=_rounded(node.offset_s, 7), drift_ppm=_rounded(node.drift_ppm, 4))
+    pose: dict[str, Any] = {"position": node.position, "yaw_deg": node.yaw_deg} if isinstance(node, NodeClock) else {}
+    return NodeEntry(name=node.name, offset_s=_rounded(node.offset_s, 7), drift_ppm=_rounded(node.drift_ppm, 4), **pose)
 
 
 def _rounded(value: float | None, decimals: int) -> float | None:

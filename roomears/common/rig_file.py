@@ -3,7 +3,7 @@
 import os
 import stat
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +67,39 @@ def save_layout(path: str | os.PathLike[str], rig: Rig) -> None:
         raise InputError(f"{path}: cannot be changed in place: {error}. Edit it by hand.") from None
 
 
+def rewritten(source: Path | None, target: Path, rig: Rig, remarks: Mapping[str, str]) -> str:
+    """The text of the rig file `source`, for `target`: with this rig's room, poses and channels, and paths that hold.
+
+    `remarks` become comments on the nodes' positions.
+    """
+    typed = {node.name: node for node in load_rig(source).nodes} if source else {}
+    moves = bool(source and source.absolute().parent.resolve() != target.absolute().parent.resolve())
+
+    def edit(table: Any, node: NodeSpec) -> None:
+        if (before := typed.get(node.name, node)).mics != node.mics:
+            table.pop("array", None)
+            table.update(tomllib.loads(_keys_of(node.model_copy(update={"file": None, "files": None}))))
+        elif before.channels != node.channels:
+            table.pop("channels", None)
+            _add(table, "channels", node.channels)
+        if moves and (paths := [_from(target, path) for path in node.paths]):
+            table["files" if "files" in table else "file"] = paths if node.files else paths[0]
+        if node.name in remarks and isinstance(table, Table) and not table["position"].trivia.comment:
+            table["position"].comment(remarks[node.name])
+
+    text = _with_layout(source.read_bytes().decode() if source else "", rig)
+    text = _with_layout(text, rig, edit, keeps_room=rig.room is not None)
+    _checked(tomllib.loads(text.removeprefix(_BOM)), f"{target} was not written")
+    return text
+
+
+def _from(rig_file: Path, path: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.parent.resolve() / path.name, rig_file.absolute().parent.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
+
+
 def _checked(data: dict[str, Any], source: str) -> Rig:
     try:
         return Rig.model_validate(data)
@@ -93,12 +126,16 @@ def _write(target: Path, text: str, is_new: bool) -> None:
         pending.write_bytes(text.encode())
 
 
-def _with_layout(old: str, rig: Rig) -> str:
+def _with_layout(
+    old: str, rig: Rig, edit: Callable[[Any, NodeSpec], None] | None = None, keeps_room: bool = True
+) -> str:
     is_crlf = 0 < old.count("\r\n") == old.count("\n")
     text = old.removeprefix(_BOM).replace("\r\n", "\n" if is_crlf else "\r\n")
     document = tomlkit.parse(text)
     tables = {str(table["name"]).strip(): table for table in document.get("node", [])}
     added = []
+    if not keeps_room:
+        document.pop("room", None)
     if rig.room and "room" in document:
         _set(document["room"], "size", rig.room.size)
     elif rig.room:
@@ -107,6 +144,8 @@ def _with_layout(old: str, rig: Rig) -> str:
         if node.name in tables:
             for key, value in pose_of(node):
                 _set(tables[node.name], key, value)
+            if edit:
+                edit(tables[node.name], node)
         elif isinstance(nodes := document.get("node"), Array):
             nodes.append(table := tomlkit.inline_table())
             table.update(tomllib.loads(_keys_of(node)))

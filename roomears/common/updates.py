@@ -5,7 +5,9 @@ from typing import Literal
 from pydantic import Field
 
 from roomears.common.messages import Record, Samples
+from roomears.common.regions import Region
 from roomears.common.rig import Name
+from roomears.common.soundings import AskLayout
 
 
 class Subscribe(Record):
@@ -14,6 +16,7 @@ class Subscribe(Record):
     kind: Literal["subscribe"] = "subscribe"
     updates: bool = False
     audio: bool = False
+    uncertainty: bool = False  # of the talkers' positions
 
 
 class Mute(Record):
@@ -22,7 +25,7 @@ class Mute(Record):
     muted: bool = True
 
 
-Request = Subscribe | Mute
+Request = Subscribe | Mute | AskLayout
 
 
 class LiveTalker(Record):
@@ -34,6 +37,7 @@ class LiveTalker(Record):
 
     id: int
     position: tuple[float, float, float] | None = None
+    uncertainty: Region | None = None
     bearings_deg: dict[str, float] = Field(default_factory=dict)
     speaking: bool = False
     start_s: float = 0.0

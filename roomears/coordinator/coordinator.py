@@ -8,22 +8,24 @@ from functools import partial
 import numpy as np
 
 from roomears.common.faults import Fault, Kind
-from roomears.common.messages import BlockOrder, Excerpt, ExcerptOrder, Letter, Report, Survey, SurveyOrder
+from roomears.common.messages import Audio, BlockOrder, Excerpt, ExcerptOrder, Letter, Report, Survey, SurveyOrder
 from roomears.common.result import NodeClock, Result
 from roomears.common.rig import Rig
 from roomears.common.timeline import ClockMap
 from roomears.coordinator import schedule, search
 from roomears.coordinator.geometry import Geometry
+from roomears.coordinator.layout.mapper import Mapper
 from roomears.coordinator.lineup import Lineup
 from roomears.coordinator.options import MAX_TALKERS, Options
 from roomears.coordinator.rounds import Exchange, Rounds
 from roomears.coordinator.scribe import Scribe
-from roomears.dsp import gaps
+from roomears.dsp import gaps, peaks
 from roomears.dsp.units import RATE, Floats
 
 Progress = Callable[[str, float], None]
 
 _ROUND_SOUND = RATE // 2
+_MOST_MENDS = 4
 _SETTING_UP = 0.1  # of the whole job
 
 
@@ -118,26 +120,44 @@ class Coordinator:
         self._warnings += search.check(self._options, mics)
         spans = {name: _on_timeline(clocks[name], (0, survey.length)) for name, survey in surveys.items()}
         blocks = schedule.plan(_worth_hearing(surveys, clocks, spans), spans)
-        geometry = Geometry(self._rig, surveys)
         levels = {name: [survey.level] * mics[name] for name, survey in surveys.items()}
-        scribe = Scribe(
-            geometry, levels, spans[next(iter(spans))][1], self._options.talkers or MAX_TALKERS, self._spool
-        )
-        finder = search.Search(
-            Rounds(geometry, self._options.ring), self._options, len(blocks) == 1, schedule.lengths(blocks, spans)
-        )
+        end, most, mapper = spans[next(iter(spans))][1], self._options.talkers or MAX_TALKERS, Mapper(self._rig)
+        rounds = Rounds(Geometry(self._rig, surveys), self._options.ring)
+        for mends_left in reversed(range(_MOST_MENDS + 1)):  # a wrong rig misleads the ring, so a mend starts again
+            scribe = Scribe(rounds.geometry, mapper, levels, end, most, self._spool)
+            finder = search.Search(rounds, self._options, len(blocks) == 1, schedule.lengths(blocks, spans))
+            if (yield from self._pass(blocks, clocks, spans, finder, scribe, mapper if mends_left else None)):
+                break
+            rounds.geometry = Geometry(mapper.rig, surveys)
+            mapper.forget_sound()
+        self._rig = mapper.rig
+        self._note(*mapper.faults())
+        return scribe
+
+    def _pass(
+        self,
+        blocks: list[schedule.Block],
+        clocks: dict[str, ClockMap],
+        spans: dict[str, schedule.Span],
+        finder: search.Search,
+        scribe: Scribe,
+        mapper: Mapper | None,
+    ) -> Exchange[bool]:
+        """False as soon as the mapper mends the rig. It looks ever less often, and once at the end."""
         for number, block in enumerate(blocks):
             self._progress("separating", _SETTING_UP + (1 - _SETTING_UP) * number / len(blocks))
             order = partial(BlockOrder, block=number, start=block.start, stop=block.stop)
             reports = yield [Letter(name, order(clock=clocks[name])) for name in block.nodes]
             audio: dict[str, Floats] = {name: reports[name].audio for name in block.nodes}
-            stacked = np.concatenate(list(audio.values()))
+            stacked = _stacked([reports[name] for name in block.nodes])
             missing = {name: block.gaps(spans[name], clocks[name].holes) for name in audio}
             gaps.fill(stacked, [missing[name] for name in audio for _ in audio[name]])
             voices = yield from finder.voices(number, audio, stacked)
             scribe.add(block, audio, voices)
             del voices
-        return scribe
+            if mapper and ((number + 1).bit_count() == 1 or block is blocks[-1]) and mapper.mend():
+                return False
+        return True
 
     def _note(self, *faults: Fault) -> None:
         self._faults += faults
@@ -152,6 +172,8 @@ class Coordinator:
         if options.talkers and len(talkers) < options.talkers:
             self._warnings.append(f"Only {len(talkers)} of the {options.talkers} talkers were heard.")
         found = {name: NodeClock(name, clock.offset_s - zero_s, clock.drift_ppm) for name, clock in clocks.items()}
+        for name, stance in scribe.stances.items() if scribe else ():
+            found[name].position, found[name].yaw_deg = tuple(stance.point.round(3).tolist()), round(stance.yaw_deg, 2)
         return Result(
             talkers=talkers,
             nodes=[found.get(node.name, NodeClock(node.name)) for node in self._rig.nodes],
@@ -163,9 +185,20 @@ class Coordinator:
             method=options.method,
             output=options.output,
             bearing_maps=bearing_maps,
+            soundings=scribe.soundings() if scribe else [],
             states=scribe.states() if scribe else None,
             microphone=scribe.microphone() if scribe else None,
         )
+
+
+def _stacked(reports: list[Audio]) -> Floats:
+    """All nodes' channels, with clipped peaks restored."""
+    stacked, row = np.concatenate([report.audio for report in reports]), 0
+    for report in reports:
+        rows = slice(row, row := row + len(report.audio))
+        if report.clipped is not None:
+            peaks.restore(stacked, rows, report.clipped > 0)
+    return stacked
 
 
 def _on_timeline(clock: ClockMap, span: tuple[int, int]) -> schedule.Span:

@@ -6,14 +6,14 @@ import numpy as np
 
 from roomears.common.membership import Wiring
 from roomears.common.messages import Survey
-from roomears.common.rig import Rig
+from roomears.common.rig import Rig, Room
 from roomears.dsp.units import Floats
 
 _MOUTH_M = 1.45
 _ABOVE_NODES_M = 0.45
 _HEIGHTS_M = 0.5  # either way
 _ROUND_NODES_M = 2.5
-_FROM_WALLS_M = 0.1
+FROM_WALLS_M = 0.1
 _FINEST_M = 0.1
 _MOST_POINTS = 4000
 _DOUBTED = 0.003
@@ -35,21 +35,19 @@ class Geometry:
                 self.mics[node.name] = offsets[used] + self.centres.get(node.name, 0)
         self.placed = [name for name in self.mics if name in self.centres]
         # An inverted channel may have passed through other electronics, and 20 µs turns a 4 cm pair by 10°.
-        self.trust = {name: _DOUBTED if surveys[name].inverted else 1.0 for name in self.mics}
+        self.doubted = [name for name in self.mics if surveys[name].inverted]
+        self.trust = {name: _DOUBTED if name in self.doubted else 1.0 for name in self.mics}
 
     @property
     def height_m(self) -> float:
-        """Where mouths are likeliest. With no room, z may count from the floor or from the table."""
-        if self.room:
-            return min(_MOUTH_M, 0.7 * self.room.size[2])
-        return min(_MOUTH_M, float(np.median([centre[2] for centre in self.centres.values()])) + _ABOVE_NODES_M)
+        return mouth_height_m(self.room, float(np.median([centre[2] for centre in self.centres.values()] or 0)))
 
     def bounds(self) -> tuple[Floats, Floats]:
         """The lowest and the highest corner of the space that is searched."""
         centres = np.array(list(self.centres.values()))
         low, high = centres.min(axis=0) - _ROUND_NODES_M, centres.max(axis=0) + _ROUND_NODES_M
         if self.room:
-            low, high = np.full(3, _FROM_WALLS_M), np.array(self.room.size) - _FROM_WALLS_M
+            low, high = np.full(3, FROM_WALLS_M), np.array(self.room.size) - FROM_WALLS_M
         low[2], high[2] = max(low[2], self.height_m - _HEIGHTS_M), min(high[2], self.height_m + _HEIGHTS_M)
         return low, high
 
@@ -63,6 +61,11 @@ class Geometry:
     def floor(self) -> Floats:
         """(point, xyz), row by row."""
         return grid(*self.axes(), np.array([self.height_m]))
+
+
+def mouth_height_m(room: Room | None, nodes_m: float) -> float:
+    """Where mouths are likeliest. With no room, z may count from the floor or from the table that the nodes are on."""
+    return min(_MOUTH_M, 0.7 * room.size[2] if room else nodes_m + _ABOVE_NODES_M)
 
 
 def grid(x: Floats, y: Floats, z: Floats) -> Floats:

@@ -1,13 +1,14 @@
-"""The glimpses of a whole recording, block by block."""
+"""The glimpses of a whole recording, block by block. The mapper takes its soundings with them."""
 
 import os
 
 import numpy as np
 
 from roomears.common.membership import spaced
-from roomears.common.states import KEPT_SPAN_S, REST, Glimpse, States
+from roomears.common.states import KEPT_SPAN_S, REST, Glimpse, States, total
 from roomears.coordinator.geometry import Geometry
 from roomears.coordinator.glimpser import LEAD, MOST_MICS, Glimpser
+from roomears.coordinator.layout.mapper import Mapper
 from roomears.coordinator.schedule import Block
 from roomears.dsp.compiled import each
 from roomears.dsp.stft import SHORT
@@ -19,8 +20,8 @@ _SPAN = round(KEPT_SPAN_S * RATE)
 class GlimpseBook:
     """Until `finish`, the labels are the caller's own, and times are on the first node's clock."""
 
-    def __init__(self, geometry: Geometry, spool: os.PathLike[str] | str | None) -> None:
-        self._geometry, self._spool, self._states = geometry, spool, States(spool)
+    def __init__(self, geometry: Geometry, mapper: Mapper, spool: os.PathLike[str] | str | None) -> None:
+        self._geometry, self._mapper, self._spool, self._states = geometry, mapper, spool, States(spool)
 
     def add(self, block: Block, audio: dict[str, Floats], labels: list[int], tracks: Floats, speaking: Flags) -> None:
         """`speaking` is by frame of the short STFT."""
@@ -36,9 +37,16 @@ class GlimpseBook:
             frames = (np.arange(span.start, span.stop) + SHORT.hop // 2) // SHORT.hop
             return glimpser.take(start, heard, labels, tracks[:, span], speaking[:, frames])
 
-        for glimpse in each(take, range(max(block.kept[0], block.start + LEAD), block.kept[1] - LEAD, _SPAN)):
-            if glimpse:
-                self._states.append(glimpse.packed())
+        starts = range(max(block.kept[0], block.start + LEAD), block.kept[1] - LEAD, _SPAN)
+        glimpses = [glimpse for glimpse in each(take, starts) if glimpse]
+        for glimpse in glimpses:
+            self._states.append(glimpse.packed())
+        kept = slice(block.kept[0] - block.start, block.kept[1] - block.start)
+        heard = {
+            (name, spaced(used[name], MOST_MICS)): own[rows.get(name, slice(MOST_MICS)), kept]
+            for name, own in audio.items()
+        }
+        self._mapper.hear(total(glimpses), labels, tracks[:, kept], heard, self._geometry.doubted)
 
     def finish(self, ids: dict[int, int], zero_s: float) -> States | None:
         """With the talkers' ids for labels, on the result's timeline. None if no array has a layout."""

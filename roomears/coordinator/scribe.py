@@ -6,12 +6,15 @@ import os
 import numpy as np
 
 from roomears.common.result import FloorMap, Microphone, Talker
-from roomears.common.states import States
+from roomears.common.soundings import Sounding
+from roomears.common.states import REST, States
 from roomears.common.track import Track
 from roomears.coordinator import arrivals
 from roomears.coordinator.bearings import azimuth_fits, bearings_deg
 from roomears.coordinator.geometry import Geometry
 from roomears.coordinator.glimpse_book import GlimpseBook
+from roomears.coordinator.layout.mapper import ROUGH, Mapper
+from roomears.coordinator.layout.solution import Fix, Stance
 from roomears.coordinator.locator import Locator, likelihood
 from roomears.coordinator.roster import Roster, Seat
 from roomears.coordinator.schedule import Block
@@ -26,11 +29,15 @@ _PEAK = 0.98
 
 
 class Scribe:
-    """Counts samples on the first node's clock. `zero` and `end` grow past its recording only to keep speech."""
+    """Counts samples on the first node's clock. `zero` and `end` grow past its recording only to keep speech.
+
+    After `finish`, `stances` has the nodes' poses as the sound refines them.
+    """
 
     def __init__(
         self,
         geometry: Geometry,
+        mapper: Mapper,
         levels: dict[str, list[float]],
         end: int,
         most: int,
@@ -40,8 +47,9 @@ class Scribe:
         self._geometry, self._locator, self._spool = geometry, Locator(geometry), spool
         self._node_of_mic = np.array([name for name, own in levels.items() for _ in own])
         self._levels = np.concatenate(list(levels.values()))
-        self._roster, self._glimpses = Roster(len(self._levels), most), GlimpseBook(geometry, spool)
-        self._microphone = Track(spool)
+        self._roster, self._glimpses = Roster(len(self._levels), most), GlimpseBook(geometry, mapper, spool)
+        self._microphone, self._mapper = Track(spool), mapper
+        self.stances: dict[str, Stance] = {}
 
     def add(self, block: Block, audio: dict[str, Floats], voices: Voices | None) -> None:
         if voices:
@@ -86,6 +94,10 @@ class Scribe:
         seats = self._speakers()
         heard = [seat.arrivals.states for seat in seats]
         positions, floor_map = self._locator.positions(heard)
+        rough = {seat.number: at for seat, at in zip(seats, positions, strict=True) if at is not None}
+        fixes, self.stances = self._mapper.locate(self._mapper.ledger.main_places(), rough)
+        fixes = {number: Fix(at, ROUGH) for number, at in rough.items()} | fixes
+        positions = [fixes[seat.number].point if seat.number in fixes else None for seat in seats]
         bearing_fits = each(lambda at: azimuth_fits(self._geometry, heard[at], positions[at]), range(len(seats)))
         talkers = [
             Talker(
@@ -94,6 +106,7 @@ class Scribe:
                 position=None if position is None else tuple(position.round(3).tolist()),
                 bearings_deg=bearings_deg(self._geometry, fits, position),
                 segments=self._turns(seat),
+                uncertainty=None if position is None else fixes[seat.number].region,
             )
             for number, (seat, position, fits) in enumerate(zip(seats, positions, bearing_fits, strict=True))
         ]
@@ -101,10 +114,17 @@ class Scribe:
         return talkers, floor_map, {name: likelihood(own) for name, own in by_node.items() if own}
 
     def states(self) -> States | None:
-        return self._glimpses.finish({seat.number: at for at, seat in enumerate(self._speakers(), 1)}, self.zero / RATE)
+        return self._glimpses.finish(self._ids(), self.zero / RATE)
+
+    def soundings(self) -> list[Sounding]:
+        ids = self._ids()
+        return [own.model_copy(update={"talker": ids.get(own.talker, REST)}) for own in self._mapper.ledger.soundings()]
 
     def microphone(self) -> Microphone:
         return Microphone(str(self._node_of_mic[0]), self._whole(self._microphone))
+
+    def _ids(self) -> dict[int, int]:
+        return {seat.number: at for at, seat in enumerate(self._speakers(), 1)}
 
     def _speakers(self) -> list[Seat]:
         return sorted((seat for seat in self._roster.seats if self._turns(seat)), key=self._turns)

@@ -9,8 +9,9 @@ from pydantic import ValidationError
 
 from roomears.common.errors import InputError
 from roomears.common.manifest import Manifest, read_manifest
+from roomears.common.result_states import saved_states
 from roomears.common.rig import Rig
-from roomears.common.states import read_states, total
+from roomears.common.states import total
 from roomears.common.tomlfile import did_you_mean, explain
 from roomears.coordinator.fusion import maps
 from roomears.coordinator.fusion.settings import Fusion
@@ -32,7 +33,7 @@ def fuse(folder: str | os.PathLike[str], span_s: tuple[float, float] | None = No
     if not (manifest.states and manifest.rig):
         raise InputError(f"{folder}: holds no states. Separate it again, with a rig that lists the microphones.")
     fusion, (start_s, stop_s) = _fusion(settings, manifest.rig), _span_s(span_s, manifest)
-    glimpses = (own for own in read_states(folder / manifest.states) if start_s <= own.middle_s < stop_s)
+    glimpses = (own for own in saved_states(folder / manifest.states, manifest) if start_s <= own.middle_s < stop_s)
     glimpse = total(glimpses).spanning(start_s, stop_s).relabelled(manifest.owners)
     return maps.fuse(manifest.rig, glimpse, fusion, node_maps=True, bearings=True)
 

@@ -64,9 +64,18 @@ class _Opinion:
         return np.asarray(self.scores**2 / (self.scores**2 + np.float32(_HALF_SURE**2)))
 
 
-def fuse(rig: Rig, glimpse: Glimpse, fusion: Fusion, *, node_maps: bool = False, bearings: bool = False) -> Maps:
+def fuse(
+    rig: Rig,
+    glimpse: Glimpse,
+    fusion: Fusion,
+    *,
+    node_maps: bool = False,
+    bearings: bool = False,
+    is_brisk: bool = False,
+) -> Maps:
     """Bearing maps also come unasked where there is no floor map. A node that is left out still has its own maps."""
-    plan, half_lit = Plan(rig, fusion.height_m), np.where(np.equal(glimpse.labels, REST), _HALF_LIT_REST, _HALF_LIT)
+    plan = Plan(rig, fusion.height_m, is_brisk)
+    half_lit = np.where(np.equal(glimpse.labels, REST), _HALF_LIT_REST, _HALF_LIT)
     shape, likelihood, spots, own_maps, bearing_maps = (len(plan.y_m), len(plan.x_m)), None, {}, {}, {}
     if bearings or not plan.placed:
         for name, own in _own_logs(
@@ -90,14 +99,11 @@ def fuse(rig: Rig, glimpse: Glimpse, fusion: Fusion, *, node_maps: bool = False,
 
 def _opinions(glimpse: Glimpse, lookups: list[Lookup | None], fusion: Fusion) -> list[_Opinion]:
     bins, opinions = (fusion.band_hz[0] <= HZ) & (fusion.band_hz[1] >= HZ), []
-    for ((name, mics), entries), squares, lookup in zip(
-        glimpse.entries().items(), glimpse.squares.T, lookups, strict=True
-    ):
+    for array, lookup in zip(glimpse.arrays, lookups, strict=True):
         if lookup:
-            coherence, weights = lookup.coherence(glimpse.sums[:, entries], bins)
-            best = np.maximum(coherence.max(axis=1), np.float32(1e-6))
-            chance = np.sqrt((squares * np.float32(bins.mean()) + 1) / (len(mics) ** 2 - 1))
-            opinions.append(_Opinion(name, np.maximum(coherence / best[:, None], 0) - 1, best * weights / chance))
+            coherence, scores = lookup.scored(glimpse, array, bins)
+            best = np.maximum(coherence.max(axis=1, keepdims=True), np.float32(1e-6))
+            opinions.append(_Opinion(array[0], np.maximum(coherence / best, 0) - 1, scores))
     return opinions
 
 

@@ -7,6 +7,7 @@ from typing import cast
 from roomears.common.membership import BEAT_S, Beat, Pulse, Refusal, Sound
 from roomears.common.messages import Record, States
 from roomears.common.rig import Rig
+from roomears.common.soundings import AskLayout, Layout
 from roomears.common.tomlfile import did_you_mean
 from roomears.common.updates import LiveTalker, Mute, NodeStatus, Status
 from roomears.coordinator.live.events import Event, Notice, Peer, Reply
@@ -65,6 +66,12 @@ class LiveCoordinator:
 
         return from_zero
 
+    def layout(self) -> Layout:
+        """What `calibrate` works from."""
+        siting = self._separator.siting
+        nodes = [own.model_copy(update={"mics": siting.mended(own).mics}) for own in self.rig.nodes]
+        return Layout(room=self._separator.room, nodes=nodes, soundings=siting.sited.soundings)
+
     def rearrange(self, rig: Rig) -> None:
         """Take this rig's room, and its positions and yaws of the nodes that are known."""
         self._separator.room = rig.room
@@ -75,6 +82,8 @@ class LiveCoordinator:
         match message:
             case Pulse():
                 return self._pulse(peer, message, now_s)
+            case AskLayout():
+                return [Reply(peer, self.layout())]
             case Mute():
                 return self._mute(peer, message, now_s)
             case Sound() if (member := self._members.at(peer)) and member.part.name not in self.muted:
@@ -108,9 +117,11 @@ class LiveCoordinator:
         return self._separator.job()
 
     def finish(self, outcome: object) -> list[Event]:
-        before, events = self._separator.unrelated, self._separator.finish(outcome)
+        before, events = self._heard_faults(), self._separator.finish(outcome)
         return events + [
-            Notice(f"Node {name}: {_UNRELATED}.", True) for name in self._separator.unrelated if name not in before
+            Notice(f"Node {name}: {_sentence(what)}", True)
+            for name, what in self._heard_faults()
+            if (name, what) not in before
         ]
 
     def close(self, now_s: float, utc_s: float) -> list[Event]:
@@ -131,6 +142,11 @@ class LiveCoordinator:
             nodes=[self._node_status(name) for name in self._members.parts],
             talkers=separator.talkers(),
         )
+
+    def _heard_faults(self) -> list[tuple[str, str]]:
+        """Those that only all the nodes' sound together shows, each with its node."""
+        faults = [(fault.node, fault.sentence) for fault in self._separator.siting.sited.faults]
+        return [(name, _UNRELATED) for name in self._separator.unrelated] + faults
 
     def _fit_for_ring(self, present: dict[str, Member], now_s: float) -> list[str]:
         """A round needs a whole block of each node, so a node that keeps losing samples would stop all rounds."""
@@ -226,7 +242,7 @@ class LiveCoordinator:
             load=pulse.load,
             round_trip_ms=_ms(member.round_trip_s),
             faults=member.faults
-            + [_UNRELATED] * (name in self._separator.unrelated)
+            + [what for node, what in self._heard_faults() if node == name]
             + [self._unreachable(link) for link in self._route.failed if link[0] == name],
             **clock,
         )

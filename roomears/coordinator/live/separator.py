@@ -17,6 +17,7 @@ from roomears.coordinator.live.herald import Herald
 from roomears.coordinator.live.lookout import Lookout
 from roomears.coordinator.live.pacer import BLOCK, Classes, Round, Terms
 from roomears.coordinator.live.reel import Reel
+from roomears.coordinator.live.siting import Sited, Siting
 from roomears.coordinator.live.slow_path import Findings, Lesson, SlowPath
 from roomears.coordinator.live.thesis.states import FRAMES
 from roomears.coordinator.live.thesis.terms import ica_terms, is_thesis, shortfall
@@ -52,7 +53,9 @@ class Separator:
         self._stft = stft = _stft_for(options)
         self._fast = FastPath(stft, max(round((options.latency_s - _USUAL_LATENCY_S) * RATE), 0))
         self._slow, self._herald = SlowPath(options, stft, known), Herald(stft.hop)
-        self._lookout = Lookout()
+        self._lookout, self.siting = Lookout(), Siting()
+        self._typed = Rig.model_construct(nodes=[])
+        self._rough: list[LiveTalker] = []
         self._wirings: dict[str, Wiring] = {}
         self._rig: Rig | None = None
         self._rounds: list[Round] = []
@@ -68,13 +71,11 @@ class Separator:
     def attend(self, nodes: dict[str, tuple[NodeSpec, Wiring]], parts: dict[str, NodeSpec]) -> None:
         """Take the nodes that are there and not muted, and the parts of all nodes."""
         wirings = {name: wiring for name, (_, wiring) in nodes.items()}
-        if (
-            wirings == self._wirings
-            and self._rig
-            and (self._rig.room, self._rig.nodes) == (self.room, [*parts.values()])
-        ):
+        self._typed = Rig.model_construct(room=self.room, nodes=list(parts.values()))
+        rig = Rig.model_construct(room=self.room, nodes=[self.siting.mended(part) for part in parts.values()])
+        if (wirings, rig) == (self._wirings, self._rig):
             return
-        self._wirings, self._rig = wirings, Rig.model_construct(room=self.room, nodes=list(parts.values()))
+        self._wirings, self._rig = wirings, rig
         for name in set(self.timeline.reels) - set(parts):
             self.timeline.forget(name)
         in_ring = {
@@ -113,13 +114,14 @@ class Separator:
     def take_round(self, finished: Round) -> None:
         self._rounds = [*self._rounds[1 - _ROUNDS_KEPT :], finished]
 
-    def job(self) -> Callable[[], Findings] | None:
+    def job(self) -> Callable[[], Findings | Sited] | None:
         """Unlike the fast path, it waits for a late node until that is given up, so as to learn from whole frames."""
         reels, hop = self._sounding(_ABSENT_S), self._stft.hop
         reels = {name: reel for name, reel in reels.items() if name in self._wirings}
         stop = (min((reel.span[1] for reel in reels.values()), default=0) - self._stft.frame) // hop + 1
         if not reels or self._rig is None or (stop - self._learnt_to) * hop < BLOCK:
-            return None
+            window, self._lookout.window = self._lookout.window, None
+            return self.siting.job(self._typed, window, self._wirings, self._rough) if window else None
         wirings = {name: self._wirings[name] for name in reels}
         most = self._mics_in_output()
         channels = {
@@ -130,12 +132,16 @@ class Separator:
         return partial(self._slow.step, lesson)
 
     def finish(self, outcome: object) -> list[Event]:
+        if isinstance(outcome, Sited):
+            self.siting.sited = outcome
+            return self._herald.revise([self.siting.refined(talker) for talker in self._rough], {})
         findings = cast(Findings, outcome)
         for name, clock in findings.clocks.items():
             self.timeline.adjust(name, findings.serials[name], clock)
         self._classes, self.unrelated = findings.classes, findings.unrelated
         self._fast.use(findings.recipe, findings.serials)
-        return self._herald.take_back(findings.mistakes) + self._herald.revise(findings.talkers, findings.again)
+        self._rough, talkers = findings.talkers, [self.siting.refined(talker) for talker in findings.talkers]
+        return self._herald.take_back(findings.mistakes) + self._herald.revise(talkers, findings.again)
 
     def talkers(self) -> list[LiveTalker]:
         return self._herald.talkers()

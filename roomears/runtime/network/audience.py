@@ -23,14 +23,16 @@ class Audience:
     def copies(self, news: Status | Update, now_s: float) -> Iterator[tuple[bytes, bytes]]:
         """Each client's route, and the bytes for it."""
         self._clients = {route: own for route, own in self._clients.items() if now_s - own[1] < _GONE_S}
-        forms: dict[bool, bytes] = {}
+        forms: dict[tuple[str, ...], bytes] = {}
         for route, (wish, _) in self._clients.items():
             if isinstance(news, Update) and not wish.updates:
                 continue
-            if (whole := wish.audio or isinstance(news, Status)) not in forms:
-                forms[whole] = encode(news if whole else _without_audio(news), compact=True)
-            yield route, forms[whole]
+            if (unwanted := ("audio",) * (not wish.audio) + ("uncertainty",) * (not wish.uncertainty)) not in forms:
+                forms[unwanted] = encode(_without(news, unwanted), compact=True)
+            yield route, forms[unwanted]
 
 
-def _without_audio(news: Status | Update) -> Status | Update:
-    return news.model_copy(update={"talkers": [talker.model_copy(update={"audio": None}) for talker in news.talkers]})
+def _without(news: Status | Update, keys: tuple[str, ...]) -> Status | Update:
+    return news.model_copy(
+        update={"talkers": [talker.model_copy(update=dict.fromkeys(keys)) for talker in news.talkers]}
+    )

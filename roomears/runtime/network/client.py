@@ -10,6 +10,7 @@ from contextlib import closing
 
 from roomears.common.errors import InputError
 from roomears.common.membership import Refusal
+from roomears.common.soundings import Layout
 from roomears.common.updates import Request, Status, Update
 from roomears.runtime.network.address import parse_address
 from roomears.runtime.network.key import load_key
@@ -18,6 +19,7 @@ from roomears.runtime.network.sockets import Sockets, wait_for
 from roomears.runtime.network.uplink import Uplink
 
 WAIT_S = 5.0
+Answer = Status | Update | Layout
 
 _ASK_S = 1.0
 _MISSED_S = 2.0
@@ -36,7 +38,7 @@ class Client:
         stop: threading.Event | None = None,
         wait_s: float = WAIT_S,
         tell: Tell | None = None,
-    ) -> Generator[Status | Update, None, None]:
+    ) -> Generator[Answer, None, None]:
         """The answers, until `stop` is set. ConnectionError if the first does not come in `wait_s`.
 
         With `tell`, it goes on through later silences and says so. Without, those too may last only `wait_s`.
@@ -68,9 +70,9 @@ class Client:
             raise ConnectionError(errno.ETIMEDOUT, text)
 
 
-def _news(uplink: Uplink, now_s: float) -> Generator[Status | Update, None, None]:
+def _news(uplink: Uplink, now_s: float) -> Generator[Answer, None, None]:
     for message in uplink.receive(now_s):
         if isinstance(message, Refusal):
             raise InputError(message.reason)
-        if isinstance(message, Status | Update):
+        if isinstance(message, Answer):
             yield message

@@ -43,7 +43,7 @@ class Connection:
     """An iterator of updates, and a context manager. The iteration ends when any thread calls `close`."""
 
     def __init__(self, client: Client, audio: bool, wait_s: float, tell: Tell = lambda text: None) -> None:
-        self._inbox = inbox = _Inbox(client, Subscribe(updates=True, audio=audio), wait_s, tell)
+        self._inbox = inbox = _Inbox(client, Subscribe(updates=True, audio=audio, uncertainty=True), wait_s, tell)
         self._close = weakref.finalize(self, inbox.close)  # the thread holds only the inbox, so `break` ends it too
         inbox.wait_for_status()
 
@@ -107,7 +107,7 @@ class _Inbox:
                 with self._change:
                     if isinstance(news, Status):
                         self.status = news
-                    else:
+                    elif isinstance(news, Update):
                         self._updates.append(news)
                     self._change.notify_all()
         except Exception as error:

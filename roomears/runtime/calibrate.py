@@ -1,0 +1,102 @@
+"""Finding the nodes' poses from speech, on files or from a running network."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from roomears.common.errors import InputError
+from roomears.common.rig import Rig, load_rig
+from roomears.common.soundings import AskLayout, Layout
+from roomears.coordinator.layout import calibration, mends
+from roomears.coordinator.layout.calibration import Calibration
+
+_ENOUGH_PLACES = 5
+_PATIENCE_S = 15.0  # between tries with no new place, since the old ones are heard ever better
+
+
+def calibrate(rig: Rig | str | os.PathLike[str], *, anew: bool = False, **options: Any) -> Calibration:
+    """Find the positions and yaws that a rig lacks, from its recordings of speech at several places.
+
+    Args:
+        rig: A rig or its path. Each node needs its `mics` or `array`.
+        anew: Find all poses, and pass over those that the rig has.
+        **options: As for `separate`, such as `audio` and `rate`.
+
+    Raises:
+        InputError: The input is wrong, or the sound cannot fix the poses. The message says what to do.
+    """
+    from roomears.runtime.separate import separate
+
+    rig = _prepared(rig if isinstance(rig, Rig) else load_rig(rig), anew)
+    result = separate(rig, **options)
+    try:
+        found = calibration.calibrate(result.rig, result.soundings)
+    except InputError as error:
+        raise InputError("\n".join([str(error), *result.warnings])) from None
+    return _as_typed(rig, found, result.warnings)
+
+
+def calibrate_live(
+    rig: Rig | None,
+    anew: bool,
+    coordinator: str | None,
+    key: os.PathLike[str] | None,
+    wait_s: float,
+    tell: Callable[[int], None],
+) -> Calibration:
+    """Listens until enough places are heard, or for `wait_s`. `tell` is given their number as it grows."""
+    from roomears.runtime.network.client import Client
+
+    end_s, due_s, heard = time.monotonic() + wait_s, 0.0, 0
+    with closing(Client(coordinator, key).ask([AskLayout()])) as answers:
+        for layout in (answer for answer in answers if isinstance(answer, Layout)):
+            typed = _prepared(rig or Rig.model_construct(room=layout.room, nodes=layout.nodes), anew)
+            if (places := len({own.place for own in layout.soundings})) > heard:
+                tell(heard := places)
+                due_s = 0.0
+            if (is_last := time.monotonic() >= end_s) or (places >= _ENOUGH_PLACES and time.monotonic() >= due_s):
+                try:
+                    found = calibration.calibrate(_with_live_order(typed, layout), layout.soundings)
+                    if is_last or not found.left.keys() & {own.node for own in layout.soundings}:
+                        return _as_typed(typed, found, [])
+                except InputError:
+                    if is_last:
+                        raise
+                due_s = time.monotonic() + _PATIENCE_S
+    raise AssertionError("the answers never end")
+
+
+def _prepared(rig: Rig, anew: bool) -> Rig:
+    """Refuses what no sound could help, before any is heard."""
+    rig = calibration.without_poses(rig) if anew else rig
+    calibration.check_rig(rig)
+    return rig
+
+
+def _with_live_order(rig: Rig, layout: Layout) -> Rig:
+    mics = {node.name: node.mics for node in layout.nodes}
+    for node in rig.nodes:
+        if node.mics and node.name in mics and len(mics[node.name] or ()) != len(node.mics):
+            raise InputError(
+                f"The coordinator's rig gives node {node.name!r} other microphones. Start it with this rig."
+            )
+    nodes = [own.model_copy(update={"mics": mics.get(own.name, own.mics)}) if own.mics else own for own in rig.nodes]
+    return rig.model_copy(update={"nodes": nodes})
+
+
+def _as_typed(typed: Rig, found: Calibration, warnings: list[str]) -> Calibration:
+    """With each mended order of microphones put as `channels`."""
+    pairs = list(zip(typed.nodes, found.rig.nodes, strict=True))
+    mended = [
+        fault for own, node in pairs for fault in mends.differences(own, own.model_copy(update={"mics": node.mics}))
+    ]
+    said = tuple(f"Node {fault.node}: {fault.what}" for fault in mended)
+    warnings = [own for own in warnings if not own.startswith(said)] + [
+        f"{own}. The new rig has that right." for own in said
+    ]
+    return replace(
+        found, rig=found.rig.model_copy(update={"nodes": [mends.rewired(*pair) for pair in pairs]}), warnings=warnings
+    )
