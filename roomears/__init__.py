@@ -8,11 +8,25 @@ if TYPE_CHECKING:
     from roomears.common.result import Result, load_result
     from roomears.common.rig import Rig, load_rig
     from roomears.runtime.calibrate import calibrate
+    from roomears.runtime.doctor import doctor
     from roomears.runtime.fuse import fuse
     from roomears.runtime.network.connection import connect
+    from roomears.runtime.network.doctor import doctor_live
     from roomears.runtime.separate import separate
 
-__all__ = ["InputError", "Result", "Rig", "calibrate", "connect", "fuse", "load_result", "load_rig", "separate"]
+__all__ = [
+    "InputError",
+    "Result",
+    "Rig",
+    "calibrate",
+    "connect",
+    "doctor",
+    "doctor_live",
+    "fuse",
+    "load_result",
+    "load_rig",
+    "separate",
+]
 
 # Imported on first use, so that `--help` is quick and a node loads only what it runs.
 _HOMES = {
@@ -21,6 +35,8 @@ _HOMES = {
     "Rig": "common.rig",
     "calibrate": "runtime.calibrate",
     "connect": "runtime.network.connection",
+    "doctor": "runtime.doctor",
+    "doctor_live": "runtime.network.doctor",
     "fuse": "runtime.fuse",
     "load_result": "common.result",
     "load_rig": "common.rig",

@@ -9,6 +9,7 @@ from roomears.cli.calibrate import calibrate
 from roomears.cli.coordinator import coordinator
 from roomears.cli.demo import demo
 from roomears.cli.devices import devices
+from roomears.cli.doctor import doctor
 from roomears.cli.fuse import fuse
 from roomears.cli.init import init
 from roomears.cli.key import key
@@ -31,6 +32,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(init)
 app.command()(separate)
+app.command()(doctor)
 app.command()(view)
 app.command()(calibrate)
 app.command()(fuse)

@@ -1,7 +1,8 @@
 """A mistake in a set-up or a recording: whose it is, what is wrong, what was done about it, and how to fix it."""
 
+import re
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
@@ -33,8 +34,32 @@ Kind = Literal[
     "missing node",
     "unknown node",
     "device",
+    "network",
     "other",
 ]
+
+# The live protocol carries a fault as a sentence, in which the first of these that is found gives its kind.
+_WORDS: dict[Kind, str] = {
+    "dead": "is dead",
+    "doubled": "is a copy of",
+    "clipped": "clipped in",
+    "inverted": "is inverted",
+    "processed": "is processed",
+    "playback": "is playback",
+    "gain": "than the rest",
+    "hum": "mains hum",
+    "not numbers": "not numbers",
+    "silent": "it is silent",
+    "sample rate": "sample rate",
+    "other room": "matches no other node",
+    "mirrored": "other way round|mirror image",
+    "rotated": "are rotated",
+    "swapped": "are swapped|out of order",
+    "pose": "its position|its yaw|its pose",
+    "unknown node": "not in the rig",
+    "network": "cannot reach",
+    "device": "input|device|microphones",
+}
 
 
 class Fault(BaseModel):
@@ -52,6 +77,18 @@ class Fault(BaseModel):
     fix: str
     done: str | None = None
     left_out: bool = False
+
+    @classmethod
+    def of_sentence(cls, node: str, sentence: str) -> Self:
+        """From a `sentence`, or from whatever else a live node says. What was done stays part of `what`."""
+        what, _, fix = sentence.partition(". ")
+        kinds = [kind for kind, words in _WORDS.items() if re.search(words, what)]
+        lists = re.findall(r"\bchannels? ((?:\d{1,9}(?:, | and )?)+)", what)
+        channels = tuple(map(int, re.findall(r"\d{1,9}", " ".join(lists))))
+        fix += "" if not fix or fix.endswith((".", "?")) else "."
+        return cls(
+            kind=kinds[0] if kinds else "other", node=node, channels=channels, what=what.removesuffix("."), fix=fix
+        )
 
     @property
     def sentence(self) -> str:

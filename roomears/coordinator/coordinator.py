@@ -20,6 +20,7 @@ from roomears.coordinator.options import MAX_TALKERS, Options
 from roomears.coordinator.rounds import Exchange, Rounds
 from roomears.coordinator.scribe import Scribe
 from roomears.dsp import gaps, peaks
+from roomears.dsp.sync import OUTLINE_HOP
 from roomears.dsp.units import RATE, Floats
 
 Progress = Callable[[str, float], None]
@@ -120,6 +121,8 @@ class Coordinator:
         self._warnings += search.check(self._options, mics)
         spans = {name: _on_timeline(clocks[name], (0, survey.length)) for name, survey in surveys.items()}
         blocks = schedule.plan(_worth_hearing(surveys, clocks, spans), spans)
+        if self._options.most_blocks:
+            blocks = schedule.sample(blocks, self._options.most_blocks, partial(_liveliness, surveys, clocks))
         levels = {name: [survey.level] * mics[name] for name, survey in surveys.items()}
         end, most, mapper = spans[next(iter(spans))][1], self._options.talkers or MAX_TALKERS, Mapper(self._rig)
         rounds = Rounds(Geometry(self._rig, surveys), self._options.ring)
@@ -199,6 +202,14 @@ def _stacked(reports: list[Audio]) -> Floats:
         if report.clipped is not None:
             peaks.restore(stacked, rows, report.clipped > 0)
     return stacked
+
+
+def _liveliness(surveys: dict[str, Survey], clocks: dict[str, ClockMap], block: schedule.Block) -> float:
+    """How much the sound rises and falls, over all the block's nodes."""
+    frames = {name: clocks[name].node_samples([block.start, block.stop]).clip(0) // OUTLINE_HOP for name in block.nodes}
+    return sum(
+        np.square(surveys[name].outline[:, int(a) : int(b)].mean(axis=0)).sum() for name, (a, b) in frames.items()
+    )
 
 
 def _on_timeline(clock: ClockMap, span: tuple[int, int]) -> schedule.Span:

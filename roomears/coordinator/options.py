@@ -20,6 +20,7 @@ class Options:
     output: str = "filter"
     ring: bool = True
     latency_s: float = 0.5  # live: the longest from sound to separated audio, on a sound network
+    most_blocks: int | None = None  # files: separate only so many, for a quick look
 
     def __post_init__(self) -> None:
         for name, choices in (("method", get_args(Method)), ("output", ("filter", "mask"))):

@@ -1,5 +1,6 @@
 """Cutting the timeline into short blocks, each heard by one set of nodes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -54,6 +55,12 @@ def plan(whole: Span, spans: dict[str, Span]) -> list[Block]:
             span = min(early, start - _FADE * fades[0]), max(min(early + length, latest), stop + _FADE * fades[1])
             blocks.append(Block(*span, (start, stop), nodes, fades))
     return blocks
+
+
+def sample(blocks: list[Block], most: int, worth: Callable[[Block], float]) -> list[Block]:
+    """The worthiest block of each of `most` stretches."""
+    edges = sorted({len(blocks) * part // most for part in range(most + 1)})
+    return [max(blocks[first:last], key=worth) for first, last in pairwise(edges)]
 
 
 def lengths(blocks: list[Block], spans: dict[str, Span]) -> dict[str, int]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from roomears.common.checkup import CLOSE_M
 from roomears.common.faults import Fault, Kind, listed
 from roomears.dsp.likeness import LEAST_SAMPLES, Likeness
 from roomears.dsp.units import RATE, SOUND_SPEED, Floats
@@ -19,7 +20,7 @@ _SOUNDLESS_DB = 55.0  # no room is this much quieter than its speech
 _COPY_SHARE, _COPY_RISE_DB = 10**-1.8, 1.5
 _ALIKE = 0.55  # in the bass; pairs 20 cm apart reach 0.7, and those a metre apart 0.2
 _VERY_ALIKE = 0.8
-_HAND_M, _CLOSE_M = 0.12, 0.25
+_HAND_M = 0.12
 _FURTHEST_LAG = RATE // 100  # that a pair with no `mics` may owe to its spacing
 _ONE_ROOM = 0.5
 _UNSTEADY_DB = 2.5
@@ -149,7 +150,7 @@ class Checks:
 
     def _groups(self) -> list[list[int]]:
         """The largest comes first."""
-        reach_m = _CLOSE_M if self._apart_m is None else 1.5 * self._apart_m.max()
+        reach_m = CLOSE_M if self._apart_m is None else 1.5 * self._apart_m.max()
         are_alike = (abs(self._likeness.bass) > _ALIKE) & (abs(self._likeness.lags) <= reach_m / SOUND_SPEED * RATE + 2)
         groups: list[list[int]] = []
         for mic in self.live:
@@ -195,7 +196,7 @@ class Checks:
     def _longest_lag(self, mic: int, other: int, witnesses: int) -> float:
         """That sound could take between two microphones. Two that hear alike are taken for the whole array."""
         if self._apart_m is None:
-            return _CLOSE_M / SOUND_SPEED * RATE if witnesses > 1 else _FURTHEST_LAG
+            return CLOSE_M / SOUND_SPEED * RATE if witnesses > 1 else _FURTHEST_LAG
         return float(1.5 * self._apart_m[mic, other] / SOUND_SPEED * RATE + 2)
 
     def _delayed(self, mic: int, lag: int) -> None:

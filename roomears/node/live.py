@@ -8,7 +8,7 @@ from functools import partial
 
 from roomears.common.membership import BEAT_S, Beat, Knock, Neighbour, Pulse, Sound
 from roomears.common.messages import BlockOrder, Letter, Record, RoundOrder, Token
-from roomears.common.rig import NodeSpec
+from roomears.common.rig import MAX_MICS, NodeSpec
 from roomears.dsp.units import Floats
 from roomears.node.microphones import Microphones
 from roomears.node.ring import Member
@@ -136,6 +136,8 @@ class LiveNode:
 
     def _pulse(self, now_s: float, echo_s: float | None = None, leaving: bool = False) -> Letter:
         self._pulse_s, health, microphones = now_s, self.health, self._microphones
+        is_stale = self.muted or (health.fault and microphones.level_db(now_s) is None)
+        faults = ([health.fault[:1000]] if health.fault else []) + ([] if is_stale else microphones.faults)
         pulse = self._card(
             clock_s=now_s,
             echo_s=echo_s,
@@ -145,7 +147,7 @@ class LiveNode:
             lost_s=health.lost_s,
             load=health.load,
             heard=self._heard(now_s),
-            faults=[health.fault[:1000]] if health.fault else [] if self.muted else microphones.faults,
+            faults=faults[: 2 * MAX_MICS],
             leaving=leaving,
         )
         return Letter(None, pulse)

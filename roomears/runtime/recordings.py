@@ -57,7 +57,7 @@ def open_inputs(
 
 def _rig_and_arrays(source: Source, audio: Mapping[str, object] | None) -> tuple[Rig, Mapping[str, object]]:
     inputs = _as_list(source)
-    if not any(isinstance(item, Rig) or _is_rig_path(item) for item in inputs):
+    if not any(isinstance(item, Rig) or is_rig_path(item) for item in inputs):
         if audio is not None:
             raise InputError("`audio` replaces a rig's files, but there is no rig. Pass the arrays as the source.")
         return _rig_without_geometry(inputs)
@@ -78,7 +78,7 @@ def _as_list(source: object) -> list[Any]:
     return inputs
 
 
-def _is_rig_path(item: object) -> bool:
+def is_rig_path(item: object) -> bool:
     # Notepad saves rig.toml as rig.toml.txt.
     return isinstance(item, str | os.PathLike) and Path(item).name.lower().endswith((".toml", ".toml.txt"))
 

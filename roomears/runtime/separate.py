@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from roomears.common.errors import InputError
 from roomears.common.limits import MAX_MICS_IN_ALL
 from roomears.common.result import Result
+from roomears.common.rig import Rig
 from roomears.coordinator.options import Options
-from roomears.runtime.recordings import Source, open_inputs
+from roomears.runtime.recordings import Recording, Source, open_inputs
 
 if TYPE_CHECKING:
     from roomears.coordinator.coordinator import Progress
@@ -45,7 +46,16 @@ def separate(
         InputError: The input is wrong. The message says how to fix it.
     """
     options = Options(talkers, method, output, ring)
-    rig, recordings = open_inputs(source, rate, audio)
+    return separate_recordings(*open_inputs(source, rate, audio), options, progress, spool_folder)
+
+
+def separate_recordings(
+    rig: Rig,
+    recordings: list[Recording],
+    options: Options,
+    progress: "Progress | None",
+    spool_folder: str | os.PathLike[str] | None,
+) -> Result:
     if (mics := sum(recording.channels for recording in recordings)) > MAX_MICS_IN_ALL:
         raise InputError(
             f"The nodes have {mics} microphones in all, and the limit is {MAX_MICS_IN_ALL}. "

@@ -18,6 +18,7 @@ from roomears.coordinator.live.separator import Separator
 from roomears.coordinator.options import Options
 from roomears.dsp.units import RATE
 
+_STRANGER = "it is not in the rig, so it has no position. Add it to the rig, or correct its --name"
 _UNRELATED = "its sound matches no other node's. Check that it is in the same room, and that its device is a microphone"
 
 
@@ -242,6 +243,7 @@ class LiveCoordinator:
             load=pulse.load,
             round_trip_ms=_ms(member.round_trip_s),
             faults=member.faults
+            + [_STRANGER] * self._members.is_stranger(name)
             + [what for node, what in self._heard_faults() if node == name]
             + [self._unreachable(link) for link in self._route.failed if link[0] == name],
             **clock,

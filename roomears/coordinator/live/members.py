@@ -90,6 +90,10 @@ class Members:
     def get(self, name: str) -> Member | None:
         return self._members.get(name)
 
+    def is_stranger(self, name: str) -> bool:
+        """Whether there is a rig, and the node is not in it."""
+        return bool(self._in_rig) and name not in self._in_rig
+
     def present(self) -> dict[str, Member]:
         return {name: own for name in self.parts if (own := self._members.get(name)) and own.present}
 
