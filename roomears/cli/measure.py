@@ -2,8 +2,9 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import count, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -66,27 +67,29 @@ def measure(
             "Give --out ROOM.npz, with a rig or recordings of the chirps, or with --device NAME. "
             "To get the chirps as a file, use --write-chirp FILE.wav."
         )
-    from roomears.dsp.chirp import Chirp
-    from roomears.runtime.measuring.room import check_addition, hear_places, measurement_of
     from roomears.runtime.recordings import open_inputs
 
-    old, names, chirp = _room_so_far(out), place or [], Chirp()
-    live = _live_rig(inputs or [], device) if device or speaker else None
-    rig, recordings = (live, []) if live else open_inputs(inputs or [])
-    places = _places(names, at or [], 1 if live else max(len(names), len(at or [])), rig, old, overwrite)
+    old, is_live = _room_so_far(out), bool(device or speaker)
+    rig = _live_rig(inputs or [], device) if is_live else open_inputs(inputs or [])[0]
+    places = partial(_places, place or [], at or [], rig=rig, old=old, overwrite=overwrite)
+    # Whatever can be refused is refused before anything is played.
+    named = places(1 if is_live else max(len(place or []), len(at or [])))
     if old:
-        check_addition(old, rig, None, [own.name for own in places])
-    with _played(live, speaker, repeats, level) as recorded:
-        rig, recordings = open_inputs(recorded) if recorded else (rig, recordings)
-        hearings = hear_places(rig, recordings, chirp)
-    places = _places(names, at or [], len(hearings), rig, old, overwrite)
-    new = measurement_of(rig, places, hearings)
-    if old:
-        check_addition(old, rig, new.room.about.microphones, new.room.names)
+        old.check_addition(rig, None, [own.name for own in named])
+    with _played(rig, speaker, repeats, level) if is_live else nullcontext(rig) as recorded:
+        _measure_into(out, old, recorded, places)
+
+
+def _measure_into(out: Path, old: "MeasuredRoom | None", rig: "Rig", places: "Callable[[int], list[Place]]") -> None:
+    from roomears.cli.measure_report import show_measurement
+    from roomears.dsp.chirp import Chirp
+    from roomears.runtime.measuring.room import hear_places, measurement_of
+    from roomears.runtime.recordings import open_inputs
+
+    hearings = hear_places(*open_inputs(rig), Chirp())
+    new = measurement_of(rig, places(len(hearings)), hearings)
     room = old.with_places(new.room) if old else new.room
     write_whole(out, room.to_bytes())
-    from roomears.cli.measure_report import show_measurement
-
     show_measurement(new, room, out, replaced=old.names if old else [])
 
 
@@ -130,11 +133,8 @@ def _live_rig(inputs: list[Path], device: str | None) -> "Rig":
 
 
 @contextmanager
-def _played(rig: "Rig | None", speaker: str | None, repeats: int, level_db: float) -> "Iterator[Rig | None]":
+def _played(rig: "Rig", speaker: str | None, repeats: int, level_db: float) -> "Iterator[Rig]":
     """The rig with what its devices heard, as files that last as long as the block."""
-    if rig is None:
-        yield None
-        return
     from roomears.dsp.chirp import Chirp
     from roomears.runtime.measuring.sound_card import chirp_file, record_chirps
 

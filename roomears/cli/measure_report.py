@@ -30,7 +30,7 @@ def _table(place: Place) -> str:
     rows = [["Node", "T60", *(f"{hz} Hz" for hz in OCTAVES_HZ), "Range, dB", "Drift, ppm"]]
     for name, own in place.nodes.items():
         times = [_shown(time) for time in (own.t60_s, *map(own.octaves_t60_s.get, OCTAVES_HZ))]
-        rows.append([name, *times, f"{own.range_db:.0f}", _shown(own.drift_ppm, "+.1f")])
+        rows.append([name, *times, f"{own.range_db:.0f}", _shown(own.drift_ppm, "+z.1f")])
     if len(place.nodes) > 1:
         rows.append(["Median", *(_shown(place.t60_s(hz)) for hz in (None, *OCTAVES_HZ)), "", ""])
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))

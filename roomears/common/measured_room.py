@@ -78,8 +78,24 @@ class MeasuredRoom:
         at = [own.name for own in self.about.rig.nodes].index(node)
         return range(sum(self.about.microphones[:at]), sum(self.about.microphones[: at + 1]))
 
+    def check_addition(self, rig: Rig, counts: list[int] | None, names: list[str]) -> None:
+        """Raises `InputError` unless places heard by this rig, with so many microphones if known, can join."""
+        old, mics = self.about.rig.nodes, self.about.microphones
+        if [node.name for node in old] != [node.name for node in rig.nodes] or counts not in (None, mics):
+            nodes = ", ".join(f"{node.name!r} ({count})" for node, count in zip(old, mics, strict=True))
+            raise InputError(f"The room was measured with other nodes or microphones: {nodes}. Use a new --out.")
+        for before, now in zip(old, rig.nodes, strict=True):
+            if any(getattr(before, key) not in (None, getattr(now, key)) for key in ("position", "yaw_deg", "mics")):
+                raise InputError(
+                    f"Node {now.name!r} had another pose or other 'mics' when the room was measured. "
+                    "Use the same rig, or a new --out."
+                )
+        if len({*self.names, *names}) > MAX_PLACES:
+            raise InputError(f"A room takes {MAX_PLACES} places. Use a new --out.")
+
     def with_places(self, newer: "MeasuredRoom") -> "MeasuredRoom":
         """With the newer one's rig and places. One of the same name is replaced where it stands."""
+        self.check_addition(newer.about.rig, newer.about.microphones, newer.names)
         pairs = [*zip(self.about.places, self.responses, strict=True)]
         pairs += zip(newer.about.places, newer.responses, strict=True)
         merged = {place.name: (place, responses) for place, responses in pairs}.values()

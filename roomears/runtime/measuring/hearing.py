@@ -17,7 +17,7 @@ BEFORE_DIRECT = RATE // 100
 
 _BLOCK = 1 << 16
 _FULL_SCALE = 0.99
-_MOST_CLIPPED = 1e-5
+_MOST_CLIPPED = 3  # samples
 _DEAF_DB = 40  # below the node's loudest microphone
 
 
@@ -73,7 +73,7 @@ def _hear_one(recording: Recording, peaks: list[int], chirp: Chirp) -> Hearing |
     first_s = max(peaks[0] - EARLY, 0) // RATE  # whole seconds are whole samples at both rates
     stop_s = (peaks[-1] + chirp.period + chirp.size - chirp.stretch) // RATE + 1
     audio = _stretch(recording, first_s * recording.rate, stop_s * recording.rate)
-    clipped = (np.abs(audio) >= _FULL_SCALE).mean(axis=1) * (np.abs(audio).max(axis=1) <= 1)
+    clipped = (np.abs(audio) >= _FULL_SCALE).sum(axis=1) * (np.abs(audio).max(axis=1) <= 1)  # floats can go higher
     audio -= audio.mean(axis=1, keepdims=True)
     heard = responses_in(audio, recording.rate, [peak - first_s * RATE for peak in peaks], chirp)
     if heard is None:
@@ -98,7 +98,7 @@ def _of_channels(channels: list[int], clipped: Floats, responses: Floats) -> lis
     warnings = []
     if loud := [channel for channel, share in zip(channels, clipped, strict=True) if share > _MOST_CLIPPED]:
         warnings.append(
-            f"{clipped.max():.2%} of samples are clipped on {_named(loud)}, which bends the response. "
+            f"{clipped.sum()} samples are clipped on {_named(loud)}, which bends the response. "
             "Play more softly, or lower the input's gain."
         )
     peaks = np.abs(responses).max(axis=1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from roomears.common.errors import InputError
 from roomears.common.limits import MAX_MICS_IN_ALL
-from roomears.common.measured_room import LEAD, MAX_PLACES, About, MeasuredRoom, NodeReading, Place
+from roomears.common.measured_room import LEAD, About, MeasuredRoom, NodeReading, Place
 from roomears.common.rig import NodeSpec, Rig
 from roomears.dsp.chirp import Chirp
 from roomears.dsp.units import RATE, SOUND_SPEED, Floats
@@ -48,22 +48,6 @@ def measurement_of(rig: Rig, places: Sequence[Place], hearings: list[Hearings]) 
     responses = [_responses(rig, place, heard) for place, heard in zip(places, hearings, strict=True)]
     counts = [len(own.responses) for own in hearings[0].values()]
     return Measurement(MeasuredRoom(About(rig=rig, microphones=counts, places=described), responses), hearings)
-
-
-def check_addition(room: MeasuredRoom, rig: Rig, counts: Sequence[int] | None, names: Sequence[str]) -> None:
-    """Raises `InputError` unless places heard by this rig, with so many microphones, can join the room."""
-    old, new = room.about.rig.nodes, rig.nodes
-    if [node.name for node in old] != [node.name for node in new] or counts not in (None, room.about.microphones):
-        nodes = ", ".join(f"{node.name!r} ({count})" for node, count in zip(old, room.about.microphones, strict=True))
-        raise InputError(f"The room was measured with other nodes or microphones: {nodes}. Use those, or a new --out.")
-    for before, now in zip(old, new, strict=True):
-        if any(getattr(before, key) not in (None, getattr(now, key)) for key in ("position", "yaw_deg", "mics")):
-            raise InputError(
-                f"Node {now.name!r} had another pose or other 'mics' when the room was measured. "
-                "Use the same rig, or a new --out."
-            )
-    if len({*room.names, *names}) > MAX_PLACES:
-        raise InputError(f"A room takes {MAX_PLACES} places. Use a new --out.")
 
 
 def _described(place: Place, heard: Hearings) -> Place:
