@@ -79,9 +79,13 @@ def coordinator(
         listening(console_host, console_port, console_cert, console_key, no_console) as access,
     ):
         from roomears.common.rig import load_rig
+        from roomears.coordinator.options import Options
+
+        # Before the imports that load numba, so that bad input is refused at once.
+        options, layout = Options(talkers, method, output, latency_s=latency), load_rig(rig) if rig else None
+
         from roomears.common.updates import Update
         from roomears.coordinator.live.warm_up import warm_up
-        from roomears.coordinator.options import Options
         from roomears.runtime.network.coordinator_driver import CoordinatorDriver, Keeping
         from roomears.runtime.network.key import load_or_make_key
 
@@ -91,7 +95,6 @@ def coordinator(
             if json and isinstance(event, Update):
                 stdout.say(json_line(event))
 
-        options, layout = Options(talkers, method, output, latency_s=latency), load_rig(rig) if rig else None
         keeping, user = Keeping(out, record, _bytes(max_gb)), log if json else stdout
         secret, is_new = load_or_make_key(key)
         user.say(f"{'Made the' if is_new else 'The'} network key: {secret.path}")

@@ -5,7 +5,6 @@ import shlex
 import signal
 import sys
 import tempfile
-import tomllib
 from collections.abc import Callable
 from contextlib import ExitStack, closing, redirect_stdout
 from pathlib import Path
@@ -147,13 +146,13 @@ def _rig_or_scenario(source: str, seed: int | None, seconds: float | None, voice
 
 
 def _is_scenario(source: str) -> bool:
+    from roomears.common.tomlfile import parse_toml
+
     if not Path(source).is_file():
         return source.isalnum()
     try:
-        with Path(source).open("rb") as file:
-            text = file.read(1 << 22).decode("utf-8-sig")
-        return bool({"seconds", "talker"} & tomllib.loads(text).keys())
-    except (OSError, ValueError):  # the rig's reader says what is wrong
+        return source.endswith(".npz") or bool({"seconds", "talker"} & parse_toml(Path(source)).keys())
+    except InputError:  # the rig's reader says what is wrong
         return False
 
 
