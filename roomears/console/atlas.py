@@ -70,14 +70,13 @@ class Atlas:
         scene, rig, glimpse = self._setting(wish)
         if scene.fixed:
             return _packed(scene.fixed, {}).model_copy(update={"is_fixed": True})
-        maps = fuse(rig, glimpse, wish.fusion, node_maps=wish.node_maps, bearings=wish.bearing_maps)
+        fused = partial(fuse, rig, glimpse, is_brisk=self._subject.is_live)
+        maps = fused(wish.fusion, node_maps=wish.node_maps, bearings=wish.bearing_maps)
         has_trails = wish.trails and maps.spots and not wish.draft  # a drag wants every frame that it can get
         reply = _packed(maps, self._trails_for(wish, scene) if has_trails else {})
         reply.is_silent = not glimpse.labels
         for rule in get_args(Rule) if wish.compare else ():
-            own = (
-                maps if rule == wish.fusion.rule else fuse(rig, glimpse, wish.fusion.model_copy(update={"rule": rule}))
-            )
+            own = maps if rule == wish.fusion.rule else fused(wish.fusion.model_copy(update={"rule": rule}))
             if own.likelihood is not None:
                 reply.rules[rule] = raster(own.likelihood)
         return reply
@@ -92,7 +91,8 @@ class Atlas:
         first, last = (int(time_s // step_s) for time_s in scene.span_s)
         return joined(
             self._steps.get(
-                (setting, span_s), partial(step, scene.rig, scene.history, span_s, wish.fusion, scene.owners)
+                (setting, span_s),
+                partial(step, scene.rig, scene.history, span_s, wish.fusion, scene.owners, is_brisk=True),
             )
             for span_s in ((at * step_s, (at + 1) * step_s) for at in range(first, last))
         )

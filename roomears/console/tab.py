@@ -13,7 +13,7 @@ from roomears.console.guard import sentence
 from roomears.console.library import Exhibit, Library
 from roomears.console.subject import Mark
 
-_STATE_S, _LOOK_S = 0.1, 0.03
+_STATE_S, _LOOK_S = 0.1, 0.04  # a live network's blocks are 64 ms apart
 _HEARTBEAT_S, _FAREWELL_S = 20.0, 0.5
 _SEND_BUFFER_BYTES = 1 << 17  # the system's own would hold minutes of stale maps for a slow tab
 

@@ -5,7 +5,6 @@
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
-from scipy.sparse import csr_array
 
 from roomears.common.states import HZ, Array, Glimpse
 from roomears.dsp.field import delays_s, diffuse, whitening
@@ -30,11 +29,8 @@ class Lookup:
         low_s, range_s = apart_s.min(), np.ptp(apart_s) + 1e-9
         lags = max(_FEWEST_LAGS, int(range_s / _COARSEST_LAG_S) + 1)
         self._paths = _paths(low_s, range_s, lags)
-        columns = np.round((apart_s - low_s) * ((lags - 1) / range_s)).astype(np.int32) * len(first)
-        columns += np.arange(len(first), dtype=np.int32)
-        starts = np.arange(len(points) + 1, dtype=np.int32) * len(first)
-        shape = len(points), lags * len(first)
-        self._picker = csr_array((np.ones(columns.size, np.float32), columns.ravel(), starts), shape)
+        nearest = np.round((apart_s - low_s) * ((lags - 1) / range_s)).astype(np.int32)
+        self._rows = np.ascontiguousarray((nearest * len(first) + np.arange(len(first), dtype=np.int32)).T)
 
     def scored(self, glimpse: Glimpse, array: Array, bins: Flags) -> tuple[Floats, Floats]:
         """The array's `coherence`, and each label's best in standard deviations of chance."""
@@ -58,7 +54,11 @@ class Lookup:
         table = entries.transpose(2, 1, 0).reshape(2 * len(HZ), -1)
         for factor in self._paths:
             table = factor @ table
-        values = np.ascontiguousarray((self._picker @ table.reshape(-1, 2 * labels)).T)
+        table = table.reshape(-1, 2 * labels)
+        values = table.take(self._rows[0], axis=0)
+        for rows in self._rows[1:]:
+            values += table.take(rows, axis=0)
+        values = np.ascontiguousarray(values.T)
         values += np.einsum("liif->l", forms)[:, None]
         fits = values[:labels] / (values[labels:] + np.float32(1e-12))
         return (fits - np.float32(1 / mics)) * np.float32(mics / (mics - 1)), traces.sum(axis=1)

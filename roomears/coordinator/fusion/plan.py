@@ -14,14 +14,18 @@ from roomears.dsp.units import Floats
 
 _FINEST_M = 0.05
 _MOST_POINTS = 6000
+_BRISK_LOOKUPS, _FEWEST_POINTS = 30_000, 2000  # a map costs its points times its arrays
 
 Axis = tuple[float, float, int]
 
 
 class Plan:
-    """`x_m` and `y_m` are the centres of the floor's cells, and empty unless two arrays have their places."""
+    """`x_m` and `y_m` are the centres of the floor's cells, and empty unless two arrays have their places.
 
-    def __init__(self, rig: Rig, height_m: float | None) -> None:
+    A brisk plan, for maps that are made many times a second, has larger cells if there are many arrays.
+    """
+
+    def __init__(self, rig: Rig, height_m: float | None, is_brisk: bool = False) -> None:
         wirings = {node.name: Wiring.model_construct(live=range(len(node.mics or ()))) for node in rig.nodes}
         geometry = Geometry(rig, wirings)
         self.mics, self.placed = geometry.mics, geometry.placed if len(geometry.placed) > 1 else []
@@ -29,7 +33,10 @@ class Plan:
         if self.placed:
             self.height_m = geometry.height_m if height_m is None else height_m
             low, high = (np.zeros(3), np.array(rig.room.size)) if rig.room else geometry.bounds()
-            step_m = max(_FINEST_M, float(np.sqrt(np.prod((high - low)[:2]) / _MOST_POINTS)))
+            points = (
+                np.clip(_BRISK_LOOKUPS / len(self.placed), _FEWEST_POINTS, _MOST_POINTS) if is_brisk else _MOST_POINTS
+            )
+            step_m = max(_FINEST_M, float(np.sqrt(np.prod((high - low)[:2]) / points)))
             self._axes = _axis(low[0], high[0], step_m), _axis(low[1], high[1], step_m)
         self.x_m, self.y_m = (np.linspace(*axis) for axis in self._axes)
 

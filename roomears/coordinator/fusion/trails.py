@@ -25,8 +25,16 @@ def trails(
     return joined(step(rig, history, own_s, fusion, labels) for own_s in spans_s)
 
 
-def step(rig: Rig, history: History, span_s: tuple[float, float], fusion: Fusion, labels: Mapping[int, int]) -> Step:
-    maps = fuse(rig, history.between(*span_s).relabelled(labels), fusion.model_copy(update={"rule": "joint"}))
+def step(
+    rig: Rig,
+    history: History,
+    span_s: tuple[float, float],
+    fusion: Fusion,
+    labels: Mapping[int, int],
+    is_brisk: bool = False,
+) -> Step:
+    glimpse = history.between(*span_s).relabelled(labels)
+    maps = fuse(rig, glimpse, fusion.model_copy(update={"rule": "joint"}), is_brisk=is_brisk)
     sure = {label: spot.place for label, spot in maps.spots.items() if spot.strength > _SURE}
     return {label: (sum(span_s) / 2, float(place[0]), float(place[1])) for label, place in sure.items()}
 
