@@ -18,6 +18,7 @@ _BATCH = 8  # probes that wait, so that they can be measured on all cores
 _ZERO_ERRORS = 3.5  # a drift within this many standard errors of zero is zero
 _ZERO_ERRORS_IF_AS_LONG = 7.0  # free clocks seldom give files of one length
 _ACOUSTIC_DELAY_S = 0.03
+_SURELY_ENOUGH = 2 * RATE
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,8 @@ class ClockFinder:
     def _reason(self, name: str, anchor: str) -> str:
         if self._lengths[name] < SHORTEST:
             return f"its recording is too short to line up with the others (under {SHORTEST / RATE:g} s)"
+        if min(self._lengths[name], self._lengths[anchor]) < _SURELY_ENOUGH:
+            return f"it could not be lined up with {anchor} in so short a recording"
         return f"it shares no sound with {anchor}: it may have recorded in another room or at another time"
 
 

@@ -110,10 +110,12 @@ class Coordinator:
         self._note(*self._lineup.faults)
         clocks = {}
         for name, clock in maps.items():
-            if isinstance(clock, str):
+            if not isinstance(clock, str):
+                clocks[name] = clock
+            elif surveys[name].sound:
                 self._leave_out(name, "other room", clock, "Check that it recorded the same room at the same time.")
             else:
-                clocks[name] = clock
+                self._leave_out(name, "steady noise", "it heard only steady noise, as did the others", "")
         return clocks
 
     def _separate(self, surveys: dict[str, Survey], clocks: dict[str, ClockMap]) -> Exchange[Scribe]:

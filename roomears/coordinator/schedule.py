@@ -15,6 +15,7 @@ _MARGIN = 3 * RATE
 _SHORTEST = 18 * RATE  # in less, a talker may say too little to be found
 _LONGEST = 24 * RATE  # in more, talkers shift too far for one filter
 _FADE = 256
+_LEAST_PART = 0.3  # of a short recording, for a node to be of use
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Block:
 
 def plan(whole: Span, spans: dict[str, Span]) -> list[Block]:
     """Blocks that cover `whole`, given when each node recorded."""
+    if nodes := _enough_for_one(whole, spans):
+        return [Block(*whole, whole, nodes, (False, False))]
     blocks = []
     for first, last in pairwise(_cuts(whole, spans)):
         nodes = _present((first, last), spans)
@@ -65,9 +68,19 @@ def sample(blocks: list[Block], most: int, worth: Callable[[Block], float]) -> l
 
 def lengths(blocks: list[Block], spans: dict[str, Span]) -> dict[str, int]:
     """For how much of the blocks' time each node recorded."""
-    return {
-        name: max(min(stop, blocks[-1].stop) - max(start, blocks[0].start), 1) for name, (start, stop) in spans.items()
-    }
+    return {name: max(own, 1) for name, own in _heard((blocks[0].start, blocks[-1].stop), spans).items()}
+
+
+def _enough_for_one(whole: Span, spans: dict[str, Span]) -> list[str]:
+    """A short recording that most nodes heard all of is not cut: it is better to guess what the others missed."""
+    length, heard = whole[1] - whole[0], _heard(whole, spans)
+    if length > _LONGEST or 2 * sum(own >= length - _SLACK / 2 for own in heard.values()) < len(spans):
+        return []
+    return [name for name in spans if heard[name] >= _LEAST_PART * length]
+
+
+def _heard(piece: Span, spans: dict[str, Span]) -> dict[str, int]:
+    return {name: min(stop, piece[1]) - max(start, piece[0]) for name, (start, stop) in spans.items()}
 
 
 def _cuts(whole: Span, spans: dict[str, Span]) -> list[int]:
@@ -79,5 +92,5 @@ def _cuts(whole: Span, spans: dict[str, Span]) -> list[int]:
 
 
 def _present(piece: Span, spans: dict[str, Span]) -> list[str]:
-    heard = {name: min(stop, piece[1]) - max(start, piece[0]) for name, (start, stop) in spans.items()}
+    heard = _heard(piece, spans)
     return [name for name in spans if heard[name] >= min(0.6 * (piece[1] - piece[0]), max(heard.values()))]

@@ -6,13 +6,14 @@ A spare output holds noise, which is steady, or a talker's reverberation, which 
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from roomears.dsp import iva
 from roomears.dsp.algebra import TINY, correlate, multiply, regress
 from roomears.dsp.cells import delayed, lane_means, powers
 from roomears.dsp.denoise import noise_floor
 from roomears.dsp.lanes import WIDTH
-from roomears.dsp.stft import SHORT
+from roomears.dsp.stft import SHORT, Stft
 from roomears.dsp.tiles import COMPLEX, analyse
 from roomears.dsp.units import RATE, Floats
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:  # it brings in scipy.optimize, which would slow a node's star
     from roomears.dsp.demixer import Demixer
 
 _LAGS = (-1, 0, 1, 2, 3)
+_MOST_LAGS = 16  # of short frames, to span a room's reverberation
+_SYLLABLES_S = 1.0  # a level that changes more slowly than this may be a fan that turns
 _SPEECH_HZ = (100, 7600)
 _LEAST_LIVELINESS = 0.06
 _OVERFIT = 10.0  # with few frames for each input, IVA can make noise look lively
@@ -43,9 +46,10 @@ def talkers(demixer: "Demixer", least_novelty: float, wanted: int | None = None)
     spare: dict[int, float] = {}
     for n in np.argsort(-shares.max(axis=1)).tolist():
         output, others = np.take(outputs, [n], axis=1), np.take(outputs, kept, axis=1)
-        new, left = novelty(output, others, loudness[:, n]) if kept else (1.0, output)
+        new, left = novelty(output, others, loudness[:, n], _lags(demixer.stft, others)) if kept else (1.0, output)
         weight, lively = shares[n].max() * new, _liveliness(left)[0]
-        if new > least_novelty and lively > least_lively and weight > _LEAST_SHARE:
+        is_lively = lively > least_lively and _liveliness(left, demixer.stft)[0] > least_lively / 2
+        if new > least_novelty and is_lively and weight > _LEAST_SHARE:
             kept.append(n)
         else:
             spare[n] = weight * min(lively, 1)
@@ -55,7 +59,7 @@ def talkers(demixer: "Demixer", least_novelty: float, wanted: int | None = None)
 def is_steady(audio: Floats) -> bool:
     """Whether every channel holds only steady noise."""
     spectra = analyse(SHORT, audio)
-    return bool(_liveliness(np.ascontiguousarray(spectra[speech_tiles(spectra)])).max() < _STEADY)
+    return bool(_liveliness(np.ascontiguousarray(spectra[speech_tiles(spectra)]), SHORT).max() < _STEADY)
 
 
 def speech_tiles(spectra: Floats) -> slice:
@@ -63,19 +67,31 @@ def speech_tiles(spectra: Floats) -> slice:
     return slice(max(first, 1), last, max(len(spectra) // 80, 1))
 
 
-def _liveliness(spectra: Floats) -> Floats:
-    """How far a channel's level swings, in its lower or upper bins: log2 of arithmetic over geometric mean."""
+def _lags(stft: Stft, others: Floats) -> tuple[int, ...]:
+    """A second of sound has short frames. They need more lags, as far as there are frames to fit them."""
+    affordable = min(others.shape[2] // max(2 * others.shape[1], 1), _MOST_LAGS)
+    return tuple(range(-2, affordable - 2)) if stft.frame <= SHORT.frame and affordable > len(_LAGS) else _LAGS
+
+
+def _liveliness(spectra: Floats, stft: Stft | None = None) -> Floats:
+    """How far a channel's level swings, in its lower or upper bins: log2 of arithmetic over geometric mean.
+
+    Given their STFT, only swings as quick as syllables count.
+    """
     levels = np.array([half.mean(axis=0) for half in np.array_split(iva.envelopes(spectra), 2)])
     levels = levels[..., levels.max(axis=(0, 1)) > 1e-6][..., 2:-2]  # the ends fade; digital silence hides the noise
     if not levels.size:
         return np.zeros(spectra.shape[1])
+    if stft:
+        slow = uniform_filter1d(np.log(levels + 1e-6), round(_SYLLABLES_S * RATE / stft.hop), mode="nearest")
+        levels = levels / np.exp(slow)
     swing = -np.log2((levels + TINY) / (levels.mean(axis=2, keepdims=True) + TINY) + 1e-3).mean(axis=2)
     return np.asarray(swing.max(axis=0))
 
 
-def novelty(output: Floats, others: Floats, loudness: Floats) -> tuple[float, Floats]:
+def novelty(output: Floats, others: Floats, loudness: Floats, lags: tuple[int, ...] = _LAGS) -> tuple[float, Floats]:
     """The part of the output's power above its noise that the others cannot predict, and what they leave of it."""
-    regressors = delayed(others, _LAGS)
+    regressors = delayed(others, lags)
     left = output - multiply(regress(output, regressors), regressors)
     power = powers(output)
     noise = _NOISE_OVER_FLOOR * noise_floor(lane_means(power))[:, :, 0]
