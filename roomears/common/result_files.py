@@ -154,7 +154,7 @@ def talker_entry(talker: Talker | LiveTalker, segments: list[tuple[float, float]
             "name": name,
             "audio": track_name(talker.id),
             "position": None if position is None or None in position else position,
-            "uncertainty": talker.uncertainty,
+            "uncertainty": talker.uncertainty if position and None not in position else None,
             "bearings_deg": {name: bearing for name, bearing in bearings.items() if bearing is not None},
             "segments": [(_rounded(start, 3), _rounded(end, 3)) for start, end in segments],
         }

@@ -15,7 +15,8 @@ from tomlkit.items import Array, Null, Table
 from roomears.common.atomic import replacing
 from roomears.common.errors import InputError
 from roomears.common.rig import NodeSpec, Number, Point, Rig, Room, load_rig
-from roomears.common.tomlfile import did_you_mean, explain, parse_toml
+from roomears.common.rig_values import as_typed
+from roomears.common.tomlfile import did_you_mean, explain, parse_toml, with_paths_escaped
 from roomears.common.tomltext import to_toml
 
 _BOM = "\ufeff"
@@ -54,7 +55,7 @@ def save_layout(path: str | os.PathLike[str], rig: Rig) -> None:
         is_new = not target.exists()
         if not is_new:
             _check_same_rig(Path(path), rig)
-        old = "" if is_new else target.read_bytes().decode()
+        old = "" if is_new else with_paths_escaped(target.read_bytes().decode())
         if not rig.nodes and "node" not in tomllib.loads(old.removeprefix(_BOM)):
             raise InputError(f"{path}: a rig needs a node, and none has joined. Start one, then save again.")
         new = _with_layout(old, rig)
@@ -87,7 +88,7 @@ def rewritten(source: Path | None, target: Path, rig: Rig, remarks: Mapping[str,
         if node.name in remarks and isinstance(table, Table) and not table["position"].trivia.comment:
             table["position"].comment(remarks[node.name])
 
-    text = _with_layout(source.read_bytes().decode() if source else "", rig)
+    text = _with_layout(with_paths_escaped(source.read_bytes().decode()) if source else "", rig)
     text = _with_layout(text, rig, edit, keeps_room=rig.room is not None)
     _checked(tomllib.loads(text.removeprefix(_BOM)), f"{target} was not written")
     return text
@@ -167,9 +168,11 @@ def _set(table: Any, key: str, value: Point | float | None) -> None:
     if value is None:
         table.pop(key, None)
     elif key not in table:
-        _add(table, key, list(value) if isinstance(value, tuple) else value)
+        _add(table, key, as_typed(value) if isinstance(value, tuple) else value)
+    elif isinstance(value, tuple) and len(table[key]) != len(as_typed(value)):
+        table[key] = as_typed(value)
     elif isinstance(value, tuple):
-        for axis, number in enumerate(value):
+        for axis, number in enumerate(as_typed(value)):
             if table[key][axis] != number:
                 table[key][axis] = number
     elif table[key] != value:

@@ -9,7 +9,6 @@ from roomears.common.messages import Method
 
 MAX_TALKERS = 32  # in a whole recording
 MAX_AT_ONCE = 12  # in one block
-MAX_MICS_IN_ALL = 128
 LATENCIES_S = (0.15, 5.0)
 
 

@@ -13,7 +13,7 @@ from roomears.common.rig_draft import SCHEMA_NAME, NodeDraft
 from roomears.common.schema import SHIPPED
 from roomears.common.tomlfile import did_you_mean, validated
 from roomears.runtime.folder_survey import Found
-from roomears.runtime.recordings import _unique_name
+from roomears.runtime.recordings import unique_name
 
 
 def from_recordings(recordings: list[Found], rig_folder: Path) -> list[NodeDraft]:
@@ -25,7 +25,7 @@ def from_recordings(recordings: list[Found], rig_folder: Path) -> list[NodeDraft
         stem = folder.name if len(in_folder) > 1 and in_folder[folder] == 1 else own.name
         remark = f"{own.channels} channel{'s' * (own.channels != 1)}, {own.rate} Hz, {own.length / own.rate:.1f} s"
         files = [_relative(path, rig_folder) for path in own.paths]
-        nodes.append(NodeDraft(_unique_name(stem, {node.name for node in nodes}), remark, files, own.channels))
+        nodes.append(NodeDraft(unique_name(stem, {node.name for node in nodes}), remark, files, own.channels))
     return nodes
 
 

@@ -100,14 +100,14 @@ def _rig_without_geometry(inputs: list[Input]) -> tuple[Rig, dict[str, object]]:
     for number, item in enumerate(inputs, 1):
         taken = {node.name for node in nodes}
         if isinstance(item, np.ndarray):
-            nodes.append(NodeSpec(name=_unique_name(f"n{number}", taken)))
+            nodes.append(NodeSpec(name=unique_name(f"n{number}", taken)))
             arrays[nodes[-1].name] = item
         else:
-            nodes.append(NodeSpec(name=_unique_name(Path(item).stem, taken), file=Path(item).absolute()))
+            nodes.append(NodeSpec(name=unique_name(Path(item).stem, taken), file=Path(item).absolute()))
     return Rig(nodes=nodes), arrays
 
 
-def _unique_name(stem: str, taken: set[str]) -> str:
+def unique_name(stem: str, taken: set[str]) -> str:
     printable = "".join(character if character.isprintable() else "_" for character in stem)
     name = printable[: MAX_NAME_LENGTH - len(f"-{MAX_NODES}")].strip() or "node"
     candidates = (name if number == 1 else f"{name}-{number}" for number in count(1))

@@ -98,10 +98,11 @@ def test_the_files_say_what_the_format_promises(tmp_path):
         "id": 1,
         "audio": "talker-1.wav",
         "position": [1, 2.5, 1.5],
+        "uncertainty": None,
         "bearings_deg": {"n1": 30},
         "segments": [[0.008, 0.02]],
     }
-    assert manifest["nodes"][1] == {"name": "n2", "offset_s": None, "drift_ppm": None}
+    assert manifest["nodes"][1] == {"name": "n2", **dict.fromkeys(["offset_s", "drift_ppm", "position", "yaw_deg"])}
     assert (folder / "result.rttm").read_text().splitlines() == [
         "SPEAKER my_talk 1 0.004 0.016 <NA> <NA> talker-2 <NA> <NA>",
         "SPEAKER my_talk 1 0.008 0.012 <NA> <NA> talker-1 <NA> <NA>",

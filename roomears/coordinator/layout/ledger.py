@@ -10,7 +10,7 @@ import numpy as np
 from roomears.common.soundings import MOST_PLACES, Sounding
 
 _KEPT = 15  # windows, for each place and node
-_MOVED, _MOVED_M = 0.2, 0.25  # a change of direction in radians, or of range
+_MOVED, _MOVED_M = 0.1, 0.15  # a change of direction in radians, or of range
 
 
 @dataclass

@@ -13,7 +13,7 @@ from roomears.dsp.units import Floats
 _STARTS = 6
 _RIVAL_NATS, _RIVAL_SPREAD = 8.0, 1.0
 _WIDENING = np.array(
-    [1.2, 1.2, 1.7, 1.2, 1]
+    [1.3, 1.3, 1.7, 1.3, 1]
 )  # the loss has heavier tails than its curvature shows, most of all in height
 _SIGMAS = 1.645  # that hold 90%
 
