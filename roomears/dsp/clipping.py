@@ -64,11 +64,7 @@ def clipped(audio: Floats, limits: Floats, resampled: bool) -> Flags:
     """Resampling leaves ripples on a plateau, and spreads the harm to its sides."""
     slack = 0.95 if resampled else 1
     flags = (audio <= slack * limits[:, :1]) | (audio >= slack * limits[:, 1:])
-    return widened(flags) if resampled else flags
-
-
-def widened(flags: Flags) -> Flags:
-    return np.asarray(flags | np.roll(flags, 1, axis=1) | np.roll(flags, -1, axis=1))
+    return np.asarray(flags | np.roll(flags, 1, axis=1) | np.roll(flags, -1, axis=1) if resampled else flags)
 
 
 def restored(audio: Floats, missing: Flags) -> Floats:

@@ -27,11 +27,17 @@ def fill(audio: Floats, gaps: list[Gaps]) -> None:
 
 def guess(targets: Floats, others: Floats, unknown: Gaps) -> Floats:
     """The targets as the others predict them, by filters that are fitted outside the unknown spans."""
-    regressors, length = analyse(LONG, others), others.shape[1]
-    centres = np.arange(regressors.shape[2]) * LONG.hop
+    length = others.shape[1]
+    centres = np.arange(LONG.frames(length)) * LONG.hop
     known = np.ones(len(centres), np.float32)
     for start, stop in (*unknown, (0, 0), (length, length)):
         known[(centres > start - LONG.hop) & (centres < stop + LONG.hop)] = 0
+    return predicted(targets, others, known)
+
+
+def predicted(targets: Floats, others: Floats, known: Floats) -> Floats:
+    """The same, with a weight for each long frame."""
+    regressors, length = analyse(LONG, others), others.shape[1]
     weights = np.broadcast_to(known[:, None], (len(regressors), len(known), WIDTH))
     return synthesise(LONG, multiply(regress(analyse(LONG, targets), regressors, weights, 1e-4), regressors), length)
 

@@ -122,5 +122,5 @@ class Node:
         self._member.load(order.block, audio)
         if clipped is not None:
             nearest = np.rint(order.clock.node_samples(np.arange(order.start, order.stop)) - start).astype(int)
-            guessed = clipping.widened(clipped.take(nearest, axis=1, mode="clip")).astype(np.float32)
+            guessed = clipped.take(nearest, axis=1, mode="clip").astype(np.float32)
         return Audio(node=self.name, block=order.block, audio=audio, clipped=guessed)
