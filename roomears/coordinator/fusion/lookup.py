@@ -29,8 +29,8 @@ class Lookup:
         low_s, range_s = apart_s.min(), np.ptp(apart_s) + 1e-9
         lags = max(_FEWEST_LAGS, int(range_s / _COARSEST_LAG_S) + 1)
         self._paths = _paths(low_s, range_s, lags)
-        nearest = np.round((apart_s - low_s) * ((lags - 1) / range_s)).astype(np.int32)
-        self._rows = np.ascontiguousarray((nearest * len(first) + np.arange(len(first), dtype=np.int32)).T)
+        nearest = np.round((apart_s - low_s) * ((lags - 1) / range_s)).astype(np.intp)
+        self._rows = np.ascontiguousarray((nearest * len(first) + np.arange(len(first))).T)
 
     def scored(self, glimpse: Glimpse, array: Array, bins: Flags) -> tuple[Floats, Floats]:
         """The array's `coherence`, and each label's best in standard deviations of chance."""

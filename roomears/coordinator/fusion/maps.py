@@ -12,7 +12,7 @@ import numpy as np
 from roomears.common.rig import Rig
 from roomears.common.states import HZ, REST, Glimpse
 from roomears.coordinator.fusion.lookup import Lookup
-from roomears.coordinator.fusion.plan import Plan
+from roomears.coordinator.fusion.plan import Plan, plan_of
 from roomears.coordinator.fusion.settings import Fusion
 from roomears.dsp.units import Floats
 
@@ -74,7 +74,7 @@ def fuse(
     is_brisk: bool = False,
 ) -> Maps:
     """Bearing maps also come unasked where there is no floor map. A node that is left out still has its own maps."""
-    plan = Plan(rig, fusion.height_m, is_brisk)
+    plan = plan_of(rig, fusion.height_m, is_brisk)
     half_lit = np.where(np.equal(glimpse.labels, REST), _HALF_LIT_REST, _HALF_LIT)
     shape, likelihood, spots, own_maps, bearing_maps = (len(plan.y_m), len(plan.x_m)), None, {}, {}, {}
     if bearings or not plan.placed:

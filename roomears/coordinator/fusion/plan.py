@@ -14,7 +14,7 @@ from roomears.dsp.units import Floats
 
 _FINEST_M = 0.05
 _MOST_POINTS = 6000
-_BRISK_LOOKUPS, _FEWEST_POINTS = 30_000, 2000  # a map costs its points times its arrays
+_BRISK_LOOKUPS, _FEWEST_POINTS = 24_000, 2000  # a map costs its points times its arrays
 
 Axis = tuple[float, float, int]
 
@@ -53,6 +53,19 @@ class Plan:
         """None if the rig does not list them."""
         name, used = array
         return self.mics[name][list(used)] if max(used) < len(self.mics.get(name, ())) else None
+
+
+def plan_of(rig: Rig, height_m: float | None, is_brisk: bool) -> Plan:
+    """The last one again, if nothing has changed."""
+    last = _last[:]
+    if last and last[0][0] == (rig, height_m, is_brisk):
+        return last[0][1]
+    plan = Plan(rig, height_m, is_brisk)
+    _last[:] = [((rig, height_m, is_brisk), plan)]
+    return plan
+
+
+_last: list[tuple[tuple[Rig, float | None, bool], Plan]] = []  # a rig holds lists, so `lru_cache` cannot hash it
 
 
 def _axis(low_m: float, high_m: float, step_m: float) -> Axis:
