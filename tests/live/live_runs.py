@@ -69,8 +69,8 @@ class Run:
 
 
 def play(scene, options=None, rig=True, known=(), prepare=None, late_s=None, until_s=None, **network_options):
-    """`rig` is the scene's own or None. `prepare` plans mishaps. `late_s` is by node, a delay that its device hides."""
-    rig, scenario = load_rig(scene.rig) if rig else None, scene.scenario
+    """`rig` is True for the scene's own. `prepare` plans mishaps. `late_s` is by node, a delay that its device hides."""
+    rig, scenario = load_rig(scene.rig) if rig is True else rig or None, scene.scenario
     feeds = {}
     for node, path in zip(scenario.nodes, scene.recordings, strict=True):
         audio = soundfile.read(path, dtype="float32", always_2d=True)[0].T

@@ -5,7 +5,11 @@ import numpy as np
 import pytest
 from live_runs import play
 
+from roomears.common.rig import load_rig
+from roomears.common.states import Glimpse, total
 from roomears.common.updates import LiveTalker, Status
+from roomears.coordinator.fusion.maps import fuse
+from roomears.coordinator.fusion.settings import Fusion
 from roomears.coordinator.live.learning import learner
 from roomears.coordinator.options import Options
 from roomears.dsp.units import RATE
@@ -61,6 +65,26 @@ def test_a_talker_is_placed_soon_and_well(run, talk):
     for number, talker in enumerate(talk.scenario.talkers, 1):
         assert blocks(run, number)[0][0] - talker.turns[0][0] < 1.5
         assert math.dist(run.places(number)[-1, 1:], talker.position[:2]) < 0.3
+
+
+def test_the_joint_solution_refines_the_seats(run, talk):
+    for told, true in zip(run.status.talkers, talk.scenario.talkers, strict=True):
+        assert math.dist(told.position[:2], true.position[:2]) < min(1.5 * told.uncertainty.major_m, 0.1)
+    assert not [text for text in run.notices if "joined" not in text]
+
+
+def test_each_talkers_glimpses_light_the_map_at_their_seat(run, talk):
+    glimpse = total(event for event in run.events if isinstance(event, Glimpse))
+    spots = fuse(load_rig(talk.rig), glimpse, Fusion()).spots
+    assert all(math.dist(spots[at].place, own.position[:2]) < 0.3 for at, own in enumerate(talk.scenario.talkers, 1))
+
+
+def test_a_wrong_rig_is_named_and_mended_while_it_runs(talk):
+    rig = load_rig(talk.rig)
+    swapped = rig.nodes[1].model_copy(update={"mics": [rig.nodes[1].mics[mic] for mic in (0, 2, 1, 3)]})
+    run = play(talk, rig=rig.model_copy(update={"nodes": [rig.nodes[0], swapped, rig.nodes[2]]}))
+    assert [len(node.faults) for node in run.status.nodes] == [0, 1, 0]
+    assert "In the rig, write channels = " in run.status.nodes[1].faults[0]
 
 
 def test_the_first_syllable_is_kept(run, talk):
