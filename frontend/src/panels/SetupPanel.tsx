@@ -40,7 +40,7 @@ export function SetupPanel() {
             onClick={save}
           />
           <TextButton label="Revert" icon={Undo2} disabled={!draft.value} onClick={() => (draft.value = null)} />
-          <Download path="rig" label="Download the saved rig" />
+          <Download path="rig" label="Download the saved rig" text="Download" />
         </div>
         <p class="hint">
           {can.value?.save_rig ? "Saving keeps your comments in " : "This rig cannot be saved from here. "}

@@ -87,7 +87,7 @@ function TalkerRow({ talker }: { talker: Figure }) {
             <Icon size={11} aria-hidden />
           </strong>
           <span class="hint clipped">
-            {speaks ? <span class="speaking">Speaking</span> : `Spoke ${clock(spokenS.value.get(id) ?? 0)}`}
+            {speaks ? <span class="speaking">Speaking</span> : `Spoke ${clock(Math.round(spokenS.value.get(id) ?? 0))}`}
             {place && ` · at ${placeText(place)}`}
             {merged.length > 0 && ` · with ${merged.join(", ")}`}
           </span>

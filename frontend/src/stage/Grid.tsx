@@ -3,7 +3,7 @@ import { clamp, type Pair } from "../model/basics";
 import { bounds, roomSize } from "../model/layout";
 import type { Projection } from "./projection";
 
-const PIXELS_PER_LINE = 70;
+const PIXELS_PER_LINE = 76;
 
 /** The walls, and a grid in metres whose numbers stay in sight. */
 export function Grid({ on: { x, y, pixelsPerM, width, height } }: { on: Projection }) {

@@ -19,7 +19,7 @@ const LAYERS: { layer: Layer; label: string; meaning: string; path: string }[] =
   {
     layer: "uncertain",
     label: "Uncertainty",
-    meaning: "Two standard deviations of a talker's place",
+    meaning: "How far a talker's likelihood spreads: two standard deviations",
     path: "M1 6a8 5 0 1 0 16 0a8 5 0 1 0-16 0",
   },
   { layer: "trails", label: "Trails", meaning: "Where a talker has been", path: "M1 9Q5 0 9 6T17 3" },

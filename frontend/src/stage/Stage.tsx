@@ -68,7 +68,7 @@ export function Stage() {
       <div class="stage-head">
         <div class="titles">
           <h2>{isBare ? TITLES.floor : TITLES[view.value]}</h2>
-          <span class="hint caption">{caption}</span>
+          <span class="hint caption clipped">{caption}</span>
         </div>
         {!isLive.value && scope.value !== "whole" && (
           <TextButton label="Show all" kind="quiet" onClick={() => (scope.value = "whole")} />

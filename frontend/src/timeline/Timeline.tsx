@@ -1,9 +1,7 @@
 import { scaleLinear } from "d3-scale";
 import { useEffect } from "preact/hooks";
 import { hear } from "../audio/player";
-import { isLive } from "../model/session";
 import { nameOf, roster } from "../model/talkers";
-import { cursorS } from "../model/time";
 import { showsSpectrogram } from "../model/view";
 import { Badge } from "../widgets/pieces";
 import { useSize } from "../widgets/useSize";
@@ -12,7 +10,7 @@ import { Playhead, Ruler } from "./Ruler";
 import { SpectrogramLane, spectrogramTitle } from "./SpectrogramLane";
 import { Transport } from "./Transport";
 import { useTimeZoom } from "./useTimeZoom";
-import { keepInSight, shown } from "./window";
+import { followCursor, shown } from "./window";
 
 export function Timeline() {
   return (
@@ -45,7 +43,7 @@ export function Timeline() {
 function Tracks() {
   const [ref, { width }] = useSize<HTMLDivElement>();
   useTimeZoom(ref, width);
-  useEffect(() => cursorS.subscribe((seconds) => isLive.value || keepInSight(seconds)), []);
+  useEffect(followCursor, []);
   const x = scaleLinear(shown.value, [0, width]);
   return (
     <div ref={ref} class="tracks">

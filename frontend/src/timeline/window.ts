@@ -1,7 +1,9 @@
 // The stretch of time that the timeline shows.
 import { computed, signal } from "@preact/signals";
+import { isPlaying } from "../audio/player";
 import { clamp, type Pair } from "../model/basics";
 import { isLive, nowS } from "../model/session";
+import { cursorS } from "../model/time";
 
 const SHORTEST_S = 1;
 const LIVE_S = 30;
@@ -39,9 +41,16 @@ export function panTime(share: number) {
   show([start + share * (stop - start), stop + share * (stop - start)]);
 }
 
-export function keepInSight(timeS: number) {
-  const [start, stop] = shown.value;
-  if (timeS < start || timeS > stop) panTime((timeS - start) / (stop - start) - 0.1);
+/** Turns the page when the cursor leaves it. A user who has looked elsewhere during play is left there. */
+export function followCursor() {
+  let beforeS = 0;
+  return cursorS.subscribe((timeS) => {
+    const [start, stop] = shown.value;
+    const isIn = (seconds: number) => start <= seconds && seconds <= stop;
+    const follows = !isLive.value && (isIn(beforeS) || !isPlaying.value);
+    if (follows && !isIn(timeS)) panTime((timeS - start) / (stop - start) - 0.1);
+    beforeS = timeS;
+  });
 }
 
 export function resetWindow() {

@@ -6,7 +6,10 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Raster } from "../generated/contract";
 import { isDark } from "../model/theme";
 
-export const bytesOf = (raster: Raster) => Uint8Array.from(atob(raster.data), (letter) => letter.charCodeAt(0));
+export function bytesOf(raster: Raster) {
+  const text = atob(raster.data);
+  return new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
+}
 
 function heatColour(level: number, dark: boolean) {
   const colour = rgb(
@@ -32,7 +35,7 @@ const grey = document.createElement("canvas");
 /** The levels are enlarged before they are coloured, so that the colours between cells are on the scale too. */
 function paint(canvas: HTMLCanvasElement, raster: Raster, enlarge: number, colours: Uint32Array) {
   const levels = new ImageData(raster.width, raster.height);
-  new Uint32Array(levels.data.buffer).set(Uint32Array.from(bytesOf(raster), (byte) => 0xff000000 | byte));
+  new Uint32Array(levels.data.buffer).set(new Uint32Array(bytesOf(raster)).map((byte) => 0xff000000 | byte));
   Object.assign(grey, { width: raster.width, height: raster.height });
   grey.getContext("2d", { willReadFrequently: true })?.putImageData(levels, 0, 0);
 
