@@ -69,7 +69,7 @@ class Run:
 
 
 def play(scene, options=None, rig=True, known=(), prepare=None, late_s=None, until_s=None, **network_options):
-    """`rig` is True for the scene's own. `prepare` plans mishaps. `late_s` is by node, a delay that its device hides."""
+    """`rig` is True for the scene's own. `prepare` plans mishaps. `late_s` is by node, a delay its device hides."""
     rig, scenario = load_rig(scene.rig) if rig is True else rig or None, scene.scenario
     feeds = {}
     for node, path in zip(scenario.nodes, scene.recordings, strict=True):
