@@ -74,6 +74,8 @@ def _listen(paths: list[Path], seconds: float | None, key: Path | None, coordina
 def page(checkup: "Checkup") -> str:
     heard = f"{_counted(len(checkup.nodes), 'node')}, {checkup.heard_s:g} s, {_counted(checkup.talkers, 'talker')}"
     parts = [f"Found {_counted(len(checkup.faults), 'fault')} ({heard})."]
+    if not checkup.talkers:
+        parts[0] += " Most checks need speech, so try again while people talk."
     parts += map(_paragraph, checkup.faults)
     checked = [f"  {check.name}{_whose(check.checked, checkup)}" for check in checkup.checks if check.checked]
     unchecked = [line for check in checkup.checks for line in _reasons(check, checkup)]

@@ -18,6 +18,7 @@ _BINS = slice(_BASS.start, _BASS.start + _BANDS * _BAND)
 _TREBLE = slice(4, 12)  # bands: 2 to 6 kHz
 _STRETCH = 4  # frames, so that the level of steady noise hardly varies
 _ABOVE_FLOOR = 10.0
+_PANNED = 0.25  # real arrays stay under 0.1
 _LONGEST_DELAY = RATE // 2
 _TINY = 1e-12  # of a channel's own power
 
@@ -62,9 +63,10 @@ class Likeness:
         return np.asarray((abs(fft.irfft(cross, axis=0)).argmax(axis=0) + FRAME // 2) % FRAME - FRAME // 2)
 
     def is_a_mix(self, channels: list[int]) -> bool:
-        """Whether no two of them differ in phase at all, as when tracks were panned in an editor."""
-        cross = self._loud[:, channels][:, :, channels][:, ~np.eye(len(channels), dtype=bool)]
-        return bool(abs(cross.imag).sum() < 0.01 * abs(cross).sum())
+        """Whether even their treble is in phase or opposed, as when tracks were panned in an editor."""
+        treble = self._spectra[_TREBLE.start * _BAND : _TREBLE.stop * _BAND : 8, channels]
+        squares = np.square(treble[:, 1:] * treble[:, :1].conj())
+        return bool(np.mean(squares.real / (abs(squares) + 1e-30), axis=(0, 2)).min() > _PANNED)
 
     @cached_property
     def residues(self) -> tuple[Floats, Floats]:

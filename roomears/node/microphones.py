@@ -25,7 +25,7 @@ class Microphones:
     def __init__(self) -> None:
         self.wiring = Wiring()
         self.faults: list[str] = []
-        self._take = -1
+        self._take, self._is_rescaled = -1, False
         self._setting: object = None
         self._tape: Tape | None = None
         self._power, self._heard_s = 0.0, -math.inf
@@ -43,12 +43,15 @@ class Microphones:
             self._wire(part, len(audio))
         if not self.wiring.mics:
             return []
-        if self._tape is None or not follows:
+        if self._tape is None or not follows or self._is_rescaled:
             self._tape, self._take, self._sent = Tape(rate, self.wiring.mics), self._take + 1, 0
+            self._is_rescaled = False
             self._hum: tuple[int, hum.Hum] | None = None  # with the sample that it counts from
         tape = self._tape
         own = tape.numbers(audio[self._channels])
         self._survey(own, tape.record(own, last=False))
+        if self._is_rescaled:
+            return []
         sounds, mics = [], self.wiring.chosen(most)
         while tape.stop - self._sent >= _SHORTEST_SOUND:
             stop = min(tape.stop, self._sent + LONGEST_SOUND)
@@ -88,7 +91,10 @@ class Microphones:
         self._watch = Watch(self._channels, None if part.mics is None else np.array(part.mics, np.float32))
 
     def _survey(self, own: Floats, audio: Floats) -> None:
+        before = self._watch.scales
         if self._watch.hear(own, audio):
+            # What the filters have learnt of a microphone is wrong at another scale, so a new take begins.
+            self._is_rescaled = bool(((before != self._watch.scales) & (before * self._watch.scales != 0)).any())
             live, inverted = (
                 tuple(np.flatnonzero(are).tolist()) for are in (self._watch.scales, self._watch.scales < 0)
             )

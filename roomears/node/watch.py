@@ -9,13 +9,16 @@ from roomears.dsp.units import RATE, Floats
 from roomears.node.checks import Finding, scales_of
 from roomears.node.surveyor import Surveyor
 
-_FIRST_SURVEY, _SURVEY = RATE // 2, 3 * RATE
+_FIRST_SURVEY, _EARLY_SURVEY, _SURVEY = RATE // 2, 2 * RATE, 3 * RATE
 _CLEAN_SURVEYS = {"clipped": 5}  # with speech, before a fault is over; for the others, two
 _SILENT = "it is silent: every sample is the same", "Check that it is unmuted, and records the right device."
 
 
 class Watch:
-    """A fault that needs speech to show must show in two surveys running, and it stands through any silence."""
+    """A fault that needs speech to show must show in two surveys running, and it stands through any silence.
+
+    The first speech is believed at once, before the coordinator learns from channels that are wrong.
+    """
 
     def __init__(self, channels: list[int], places: Floats | None) -> None:
         self.scales = np.ones(len(channels), np.float32)
@@ -24,7 +27,7 @@ class Watch:
         self._standing: dict[Hashable, Finding] = {}
         self._suspected: set[Hashable] = set()
         self._absences: dict[Hashable, int] = {}
-        self._silences = 0
+        self._silences, self._has_compared = 0, False
         self._begin(_FIRST_SURVEY)
 
     @property
@@ -41,7 +44,7 @@ class Watch:
         if self._awaited > 0:
             return False
         self._survey()
-        self._begin(_SURVEY)
+        self._begin(_SURVEY if self._has_compared else _EARLY_SURVEY)
         return True
 
     def _begin(self, samples: int) -> None:
@@ -61,8 +64,10 @@ class Watch:
         self._drop_absent(found, had_speech)
         for key, finding in found.items():
             has_resumed = finding.fault.kind == "playback" and key in left_out
-            if finding.is_plain or key in self._suspected or has_resumed:
+            is_first = verdict.has_compared and not self._has_compared and finding.scale != 1
+            if finding.is_plain or key in self._suspected or has_resumed or is_first:
                 self._admit(key, finding)
+        self._has_compared |= had_speech
         doubts = {key for key, finding in found.items() if not finding.is_plain}
         self._suspected = doubts if had_speech else self._suspected | doubts
         hums = any(finding.fault.kind == "hum" for finding in self._standing.values())
@@ -84,7 +89,7 @@ class Watch:
     def _admit(self, key: Hashable, finding: Finding) -> None:
         """Its first wording stands, so that no log fills with changing figures. Playback that pauses is not dead."""
         old = self._standing.setdefault(key, finding)
-        if old.fault.kind != finding.fault.kind and not (old.fault.kind == "playback" and finding.is_plain):
+        if finding.is_plain and not old.is_plain and old.fault.kind != "playback":
             self._standing[key] = finding
 
 

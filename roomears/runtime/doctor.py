@@ -35,5 +35,7 @@ def doctor(
     rig, recordings = open_inputs(source, rate, audio)
     result = separate_recordings(rig, recordings, Options(most_blocks=_MOST_BLOCKS), progress, spool_folder)
     mics = {node.name: own.channels for node, own in zip(rig.nodes, recordings, strict=True)}
-    absent = dict.fromkeys(result.unused_nodes, "it was left out")
-    return Hearing(rig.nodes, absent, mics, len(result.talkers), result.duration_s).checkup(result.faults)
+    # If nobody spoke, a node that heard only noise did nothing wrong.
+    faults = [fault for fault in result.faults if result.talkers or fault.kind != "steady noise"]
+    absent = {fault.node: "it was left out" for fault in faults if fault.left_out}
+    return Hearing(rig.nodes, absent, mics, len(result.talkers), result.duration_s).checkup(faults)

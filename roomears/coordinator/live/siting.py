@@ -38,6 +38,7 @@ class Siting:
         self.sited = Sited()
         self._mapper = Mapper(Rig.model_construct(nodes=[]))
         self._serials: dict[str, int] = {}
+        self._wirings: dict[str, Wiring] = {}
         self._windows = 0
 
     def mended(self, node: NodeSpec) -> NodeSpec:
@@ -56,10 +57,13 @@ class Siting:
         self, rig: Rig, window: Window, wirings: dict[str, Wiring], talkers: list[LiveTalker]
     ) -> Callable[[], Sited]:
         rough = {talker.id: np.array(talker.position) for talker in talkers if talker.position}
-        return partial(self._step, rig, window, [name for name, own in wirings.items() if own.inverted], rough)
+        return partial(self._step, rig, window, wirings, rough)
 
-    def _step(self, rig: Rig, window: Window, doubted: list[str], rough: dict[int, Floats]) -> Sited:
-        mapper = self._mapper
+    def _step(self, rig: Rig, window: Window, wirings: dict[str, Wiring], rough: dict[int, Floats]) -> Sited:
+        if any(self._wirings.get(name, own) != own for name, own in wirings.items() if name in self.sited.mends):
+            self._mapper = Mapper(Rig.model_construct(nodes=[]))  # a faulty channel may have misled the mend
+        self._wirings |= wirings
+        mapper, doubted = self._mapper, [name for name, own in wirings.items() if own.inverted]
         if mapper.retype(rig):
             self._windows = 0
         for name, serial in window.serials.items():
