@@ -72,7 +72,7 @@ def test_a_killed_node_shows_as_down_and_leaves_the_ring_until_it_is_revived(con
     expect(page.get_by_role("button", name="Node door, down")).to_be_visible()
     console.open_tab("Health")
     expect(card).to_contain_text("Down")
-    expect(card).to_contain_text(re.compile("power"))
+    expect(card).to_contain_text("Revive it")
     expect(ring).not_to_contain_text("door")
 
     console.open_tab("Set-up")

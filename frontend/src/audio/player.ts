@@ -15,7 +15,7 @@ const AHEAD_S = 1.5;
 const LEAD_S = 0.03;
 const TICK_MS = 50;
 /** Live, playing keeps this far behind the newest sound, against the network's jitter; and never further than the most. */
-const BEHIND_S = { usual: 0.4, most: 3 };
+const BEHIND_S = { usual: 0.5, most: 3 };
 
 export const isPlaying = signal(false);
 

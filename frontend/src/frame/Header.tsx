@@ -16,6 +16,9 @@ const PHASES = {
   unfinished: "Unfinished result",
 };
 
+/** On a phone, a longer status takes the place of the name. */
+const SHORT_TEXT = 15;
+
 export const title = computed(() => state.value?.title ?? "");
 const parts = steady(() => state.value?.parts ?? []);
 const shownPart = computed(() => state.value?.part ?? null);
@@ -53,7 +56,7 @@ export function Header() {
       <span role="status">
         <button
           type="button"
-          class={`recording ${tone}`}
+          class={`recording ${tone} ${text.length > SHORT_TEXT ? "long" : ""}`}
           disabled={!recording.value}
           onClick={() => (tab.value = "health")}
         >

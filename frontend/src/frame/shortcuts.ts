@@ -7,7 +7,7 @@ import { RULES, rule } from "../model/fusion";
 import { isLive, nowS, state } from "../model/session";
 import { roster } from "../model/talkers";
 import { chooseSpan, chosenSpan, cursorS, scope } from "../model/time";
-import { chooseView, showsHelp, showsSpectrogram, type Tab, tab, type View, view } from "../model/view";
+import { chooseView, offeredViews, showsHelp, showsSpectrogram, type Tab, tab, view } from "../model/view";
 import { undo } from "../panels/TalkersPanel";
 import { zoomAtCursor } from "../timeline/Transport";
 import { panTime } from "../timeline/window";
@@ -60,7 +60,7 @@ export const SHORTCUTS: { keys: string[]; meaning: string; bindings?: Bindings }
   {
     keys: ["V"],
     meaning: "Next view",
-    bindings: { v: () => chooseView(after<View>(["floor", "directions", "compare"], view.value)) },
+    bindings: { v: () => chooseView(after(offeredViews.value, view.value)) },
   },
   {
     keys: ["J"],

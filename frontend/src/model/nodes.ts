@@ -12,12 +12,12 @@ export const STATES: Record<NodeView["state"], { label: string; tone: Tone; advi
     label: "Not joined",
     tone: "idle",
     advice:
-      "It is in the rig, but has not joined. Start roomears node on its machine, with this name and the same key.",
+      "It is in the rig, but has not joined. On its machine, run “roomears node” with this name and the same key.",
   },
   "no audio": {
     label: "No audio",
     tone: "bad",
-    advice: "It answers, but sends no sound. Check its array's cable, and run roomears devices on its machine.",
+    advice: "It answers, but sends no sound. Check its array's cable, and run “roomears devices” on its machine.",
   },
   down: {
     label: "Down",

@@ -1,7 +1,7 @@
 // What the user has chosen to look at.
 import { computed, signal } from "@preact/signals";
 import { drawnNodes, isPlaced } from "./layout";
-import { maps } from "./session";
+import { can, maps, steady } from "./session";
 
 export type Tab = "talkers" | "fusion" | "health" | "setup";
 export type View = "floor" | "directions" | "compare";
@@ -20,9 +20,14 @@ export const hasFloor = computed(() =>
 export const hasBearings = computed(() => drawnNodes.value.some((node) => (node.mics?.length ?? 0) > 1));
 export const isArranging = computed(() => tab.value === "setup");
 
+export const offeredViews = steady((): View[] => {
+  if (!hasFloor.value) return ["directions"];
+  return can.value?.fuse ? ["floor", "directions", "compare"] : ["floor"];
+});
+
 export const view = computed((): View => {
   if (isArranging.value) return "floor";
-  return hasFloor.value ? chosenView.value : "directions";
+  return offeredViews.value.includes(chosenView.value) ? chosenView.value : (offeredViews.value[0] ?? "floor");
 });
 
 export function chooseView(next: View) {

@@ -69,8 +69,17 @@ function factsOf(node: NodeView): Record<string, string> {
   };
 }
 
+/** A fault carries its own fix. */
+function adviceFor({ state, faults, simulated }: NodeView) {
+  if (hasEnded.value || faults.length > 0) return undefined;
+  if (simulated && state === "expected") return "Its simulated machine is starting.";
+  if (simulated && !simulated.is_running) return "Its simulated machine has stopped. Revive it under Set-up.";
+  return simulated?.is_cut ? "Its simulated link is cut. Mend it under Set-up." : STATES[state].advice;
+}
+
 function NodeCard({ node }: { node: NodeView }) {
-  const { advice, tone } = STATES[node.state];
+  const { tone } = STATES[node.state];
+  const advice = adviceFor(node);
   const isMuted = node.state === "muted";
   const isThere = node.state !== "down" && node.state !== "expected";
   return (
@@ -100,7 +109,7 @@ function NodeCard({ node }: { node: NodeView }) {
           {sentence(fault)}
         </Note>
       ))}
-      {advice && !hasEnded.value && node.faults.length === 0 && <Note warns={tone === "bad"}>{advice}</Note>}
+      {advice && <Note warns={tone === "bad"}>{advice}</Note>}
       {!!node.lost_s && <p class="hint">Its device has dropped {measure(node.lost_s, "s", 2)} of sound in all.</p>}
     </li>
   );

@@ -6,7 +6,7 @@ import { STATES } from "../model/nodes";
 import { hasEnded, isLive, maps, mapsFailure, nodes, phase, state } from "../model/session";
 import { roster } from "../model/talkers";
 import { mapSpan, scope, windowS } from "../model/time";
-import { chooseView, hasBearings, hasFloor, isArranging, view } from "../model/view";
+import { chooseView, hasBearings, hasFloor, isArranging, offeredViews, view } from "../model/view";
 import { clock, counted } from "../model/words";
 import { Choice, TextButton } from "../widgets/buttons";
 import { Blank } from "../widgets/pieces";
@@ -36,7 +36,7 @@ const remark = computed(() => {
   const placed = drawnNodes.value.filter(isPlaced);
   if (mapsFailure.value) return mapsFailure.value;
   if (phase.value === "starting" || phase.value === "waiting") return state.value?.message || "Waiting for the nodes…";
-  if (!hasBearings.value) return "There is no map until the rig file lists the nodes' mics.";
+  if (!hasBearings.value && !hasFloor.value) return "There is no map until the rig file lists the nodes' mics.";
   if (isArranging.value && placed.length < 2) return "Place two or more nodes to get a map.";
   if (hasEnded.value) return "";
   if (!maps.value) return "Drawing the map…";
@@ -48,6 +48,11 @@ const remark = computed(() => {
   return roster.value.length ? "The room is quiet." : "Listening. Nobody has spoken yet.";
 });
 
+const VIEW_NAMES = [
+  { value: "floor", label: "Floor plan" },
+  { value: "directions", label: "Directions" },
+  { value: "compare", label: "Compare" },
+] as const;
 const VIEWS = { floor: FloorPlan, directions: Directions, compare: Compare };
 const hasNodes = computed(() => nodes.value.length > 0);
 
@@ -78,11 +83,7 @@ export function Stage() {
             label="View"
             value={view.value}
             onChange={chooseView}
-            options={[
-              { value: "floor", label: "Floor plan" },
-              { value: "directions", label: "Directions" },
-              { value: "compare", label: "Compare" },
-            ]}
+            options={VIEW_NAMES.map((own) => ({ ...own, disabled: !offeredViews.value.includes(own.value) }))}
           />
         )}
       </div>

@@ -18,7 +18,7 @@ export function Ruler({ x, width }: { x: TimeScale; width: number }) {
   const dates = scaleUtc(
     shown.value.map((seconds) => 1000 * seconds),
     [0, width],
-  ).ticks(Math.max(width / PIXELS_PER_TICK, 2));
+  ).ticks(Math.max(width / PIXELS_PER_TICK, 4));
   const ticks = dates.map((date) => date.getTime() / 1000);
   const digits = ticks.some((seconds) => seconds % 1) ? 1 : 0;
   return (
