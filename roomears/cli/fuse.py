@@ -1,6 +1,5 @@
 """`roomears fuse`."""
 
-import io
 from pathlib import Path
 from typing import Annotated
 
@@ -33,7 +32,7 @@ def fuse(
     """Draw a result's likelihood map again, with the nodes, rule, band and time of your choice."""
     from roomears.cli.places import unused, write_whole
     from roomears.common.manifest import RESULT_FILE, read_manifest
-    from roomears.coordinator.fusion.export import write_npz, write_png
+    from roomears.coordinator.fusion.export import as_npz, as_png
     from roomears.runtime.fuse import fuse
 
     weights = dict(map(_weight, weight or [])) | dict.fromkeys(exclude or [], 0.0)
@@ -47,10 +46,7 @@ def fuse(
             raise InputError(f"{path}: already exists. Choose another name{fix}.")
     assert manifest.rig
     for path in paths:
-        (write_png if path.suffix.lower() == ".png" else write_npz)(
-            maps, manifest.rig, manifest.talkers, file := io.BytesIO()
-        )
-        write_whole(path, file.getvalue())
+        write_whole(path, (as_png if path.suffix.lower() == ".png" else as_npz)(maps, manifest.rig, manifest.talkers))
         say(f"Wrote {path}")
 
 

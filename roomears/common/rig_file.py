@@ -48,7 +48,7 @@ def moved(rig: Rig, poses: Mapping[str, Pose], room_size: Point | None = None) -
     return Rig.model_construct(room=_checked(layout, "The layout").room, nodes=nodes)
 
 
-def save_layout(path: str | os.PathLike[str], rig: Rig) -> None:
+def save_layout(path: str | os.PathLike[str], rig: Rig, drops_room: bool = False) -> None:
     """Writes the room and the poses into the rig file, whole or not at all. Nodes that it lacks are added."""
     target = Path(os.path.realpath(path))
     try:
@@ -58,7 +58,7 @@ def save_layout(path: str | os.PathLike[str], rig: Rig) -> None:
         old = "" if is_new else with_paths_escaped(target.read_bytes().decode())
         if not rig.nodes and "node" not in tomllib.loads(old.removeprefix(_BOM)):
             raise InputError(f"{path}: a rig needs a node, and none has joined. Start one, then save again.")
-        new = _with_layout(old, rig)
+        new = _with_layout(old, rig, keeps_room=not drops_room)
         _checked(tomllib.loads(new.removeprefix(_BOM)), f"{path} was not saved")
         if new != old:
             _write(target, new, is_new)

@@ -18,6 +18,8 @@ Each POST takes JSON, and answers `Done`. All tabs then get a new `State`.
 
 POST /api/rename `Renaming`    /api/merge `Merging`    /api/undo {}
 POST /api/record `Recording`   /api/mute `Muting`      /api/rig `Layout`      /api/sabotage `Sabotage`
+
+POST /api/calibrate changes nothing, and answers `Calibrated`.
 """
 
 import json
@@ -26,6 +28,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
+from roomears.common.regions import Region
 from roomears.common.rig import MAX_NODES
 from roomears.coordinator.fusion.settings import Fusion, Rule
 
@@ -61,6 +64,7 @@ class Layout(_In):
 
     poses: dict[str, Placing] = Field(default={}, max_length=MAX_NODES)
     room_size: Point | None = None
+    drops_room: bool = False
 
 
 class Wish(_In):
@@ -125,6 +129,13 @@ class Done(_Out):
     message: str = ""
 
 
+class Calibrated(_Out):
+    """The poses as the sound has them, and sentences for the user."""
+
+    layout: Layout
+    lines: list[str]
+
+
 class Failure(_Out):
     """On the WebSocket, `id` is that of the wish that failed, if it could be read."""
 
@@ -173,6 +184,7 @@ class TalkerView(_Out):
     name: str = ""
     merged: list[int] = []
     position: Point | None = None
+    uncertainty: Region | None = None
     bearings_deg: dict[str, float] = {}
     speaking: bool = False
 
@@ -209,6 +221,7 @@ class Abilities(_Out):
     record: bool = False
     mute: bool = False
     save_rig: bool = False
+    calibrate: bool = False
     sabotage: bool = False
 
 
@@ -322,7 +335,7 @@ class Spectrogram(_Out):
 
 def schema() -> dict[str, object]:
     taken = Wish, Renaming, Merging, Recording, Muting, Layout, Sabotage
-    given = State, Turns, MapsReply, Failure, Done, Spectrogram
+    given = State, Turns, MapsReply, Failure, Done, Spectrogram, Calibrated
     models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(model, "validation") for model in taken]
     models += [(model, "serialization") for model in given]
     references, definitions = models_json_schema(models, title="ConsoleMessage")

@@ -1,7 +1,6 @@
 """The files that the page offers. None is named by a request."""
 
 import asyncio
-import io
 import os
 import re
 import tempfile
@@ -19,11 +18,11 @@ from roomears.common.rttm import rttm_text
 from roomears.common.tomltext import to_toml
 from roomears.common.wavfile import sum_tracks
 from roomears.console.api import Wish
+from roomears.console.aside import aside
 from roomears.console.folder import Missing
 from roomears.console.library import Exhibit
-from roomears.console.map_picture import map_picture
 from roomears.console.subject import Subject
-from roomears.coordinator.fusion.export import write_npz
+from roomears.coordinator.fusion.export import as_npz, as_png
 
 _CHUNK_BYTES = 1 << 18
 _LONGEST_NAME = 48
@@ -87,11 +86,10 @@ def map_file(exhibit: Exhibit, wish: Wish, is_picture: bool) -> web.Response:
     maps, layout = exhibit.atlas.maps(wish)
     if maps.likelihood is None and not maps.bearing_maps:
         raise InputError("There is no map to save: no array with known microphones heard anything in this span.")
-    file, talkers = io.BytesIO(), exhibit.subject.talkers()
+    talkers = exhibit.subject.talkers()
     if is_picture:
-        return _file(map_picture(maps, layout, talkers), "map.png", "image/png")
-    write_npz(maps, layout, talkers, file)
-    return _file(file.getvalue(), "map.npz", "application/zip")
+        return _file(aside(as_png, maps, layout, talkers), "map.png", "image/png")
+    return _file(as_npz(maps, layout, talkers), "map.npz", "application/zip")
 
 
 def _file(content: bytes, name: str, kind: str) -> web.Response:

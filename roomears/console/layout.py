@@ -8,7 +8,7 @@ from roomears.console.api import Layout
 def laid_out(rig: Rig, layout: Layout) -> Rig:
     """An `InputError` says why the layout cannot be."""
     poses = {name: Pose(position=own.position, yaw_deg=own.yaw_deg) for name, own in layout.poses.items()}
-    return moved(rig, poses, layout.room_size)
+    return moved(rig.model_copy(update={"room": None}) if layout.drops_room else rig, poses, layout.room_size)
 
 
 def placed_as(rig: Rig, other: Rig) -> Rig:

@@ -15,6 +15,7 @@ from roomears.common.manifest import TalkerEntry
 from roomears.common.result_files import talker_entry
 from roomears.common.rig import Rig
 from roomears.common.rig_file import save_layout
+from roomears.common.soundings import Layout, Sounding
 from roomears.common.updates import LiveTalker
 from roomears.console import api
 from roomears.console.feed import Feed
@@ -38,6 +39,8 @@ class Driver(Protocol):
     def edits(self) -> Edits: ...
     @property
     def keeping(self) -> KeepingNow: ...
+    @property
+    def layout(self) -> Layout: ...
     def set_edits(self, edits: Edits) -> None: ...
     def mute(self, name: str, muted: bool) -> None: ...
     def rearrange(self, rig: Rig) -> None: ...
@@ -135,6 +138,10 @@ class Live(Subject):
     def rig(self) -> Rig:
         return self._network.driver.rig if self._network else _NO_RIG
 
+    def soundings(self) -> tuple[Rig, list[Sounding]]:
+        layout = self._running().driver.layout
+        return Rig.model_construct(room=layout.room, nodes=layout.nodes), layout.soundings
+
     def scene(self, wish: api.Wish) -> Scene:
         stop_s = self._feed.mapped_s
         return Scene(self.rig(), self._feed.history, (stop_s - wish.last_s, stop_s), self.edits().owners)
@@ -171,7 +178,7 @@ class Live(Subject):
             raise InputError("No rig can be saved from here. Give the coordinator one: roomears coordinator RIG.toml")
         with self._ordering:
             rig = laid_out(network.driver.rig, layout)
-            save_layout(network.rig_path, rig)
+            save_layout(network.rig_path, rig, layout.drops_room)
             network.driver.rearrange(rig)
             self._changes += 1
         return network.rig_path
@@ -251,6 +258,7 @@ class Live(Subject):
             download=is_up,
             record=is_up,
             mute=is_up,
+            calibrate=is_up and has_arrays and len(rig.nodes) > 1,
             save_rig=is_up and bool(rig.nodes and self._network and self._network.rig_path),
             sabotage=is_up and bool(self._network and self._network.saboteur),
         )

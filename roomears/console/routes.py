@@ -13,6 +13,8 @@ from pydantic import BaseModel, Field, model_validator
 from roomears.common.edits import Merge, Rename
 from roomears.common.errors import InputError
 from roomears.console import api, downloads
+from roomears.console.aside import aside
+from roomears.console.calibrating import calibrated
 from roomears.console.folder import Missing, shown
 from roomears.console.guard import refusal
 from roomears.console.library import Exhibit, Library
@@ -80,6 +82,7 @@ class Routes:
             self._order("mute", api.Muting, lambda own, it: own.mute(it)),
             self._order("rig", api.Layout, lambda own, it: f"Saved the rig in {own.save_rig(it)}"),
             self._order("sabotage", api.Sabotage, lambda own, it: own.sabotage(it)),
+            web.post("/api/calibrate", self._calibrate),
         ]
 
     def _order(self, name: str, model: type[Body], obey: Callable[[Subject, Body], str | None]) -> web.RouteDef:
@@ -135,6 +138,10 @@ class Routes:
                 spectrogram, lambda *at: subject.audio(sources, *at)[0][0], (span.start_s, span.stop_s), span.columns
             )
         )
+
+    async def _calibrate(self, request: web.Request) -> web.Response:
+        subject = (await self._exhibit(request)).subject
+        return _json(await asyncio.to_thread(lambda: aside(calibrated, *subject.soundings())))
 
     async def _track(self, request: web.Request) -> web.StreamResponse:
         return await downloads.track(request, (await self._exhibit(request)).subject, _query(request, _Talker).talker)

@@ -14,6 +14,7 @@ from roomears.common.manifest import MANIFEST, Manifest, TalkerEntry
 from roomears.common.result_edits import apply_edit, undo_edit
 from roomears.common.rig import NodeSpec, Rig, load_rig
 from roomears.common.rig_file import save_layout
+from roomears.common.soundings import Sounding, read_soundings
 from roomears.console.api import Abilities, Layout, NoticeView, State, TalkerTurns, Turns, Wish
 from roomears.console.folder import Folder, shown, version_of
 from roomears.console.layout import laid_out, placed_as
@@ -114,6 +115,13 @@ class Saved(Subject):
     def rig(self) -> Rig:
         return self._now.rig
 
+    def soundings(self) -> tuple[Rig, list[Sounding]]:
+        now = self._now
+        if not now.manifest.soundings:
+            raise InputError("This result holds no soundings. Separate it again, with each node's microphones.")
+        self._folder.check(now.manifest.soundings)
+        return now.rig, read_soundings(self._folder.path / now.manifest.soundings)
+
     def scene(self, wish: Wish) -> Scene:
         now = self._now
         history, fixed = now.states.load()
@@ -143,7 +151,7 @@ class Saved(Subject):
         if self._rig_path is None:
             raise InputError("No rig can be saved from here. Name a file: roomears view DIR --rig RIG.toml")
         with self._lock:
-            save_layout(self._rig_path, laid_out(self._now.rig, layout))
+            save_layout(self._rig_path, laid_out(self._now.rig, layout), layout.drops_room)
             self._read_again()
         return self._rig_path
 
@@ -155,6 +163,7 @@ class Saved(Subject):
             why_no_edit=f"{_UNFINISHED} Only a finished result can be edited." if now.manifest.unfinished else "",
             undo="" if now.manifest.unfinished else last_step(now.manifest.all_edits()),
             download=True,
+            calibrate=bool(now.manifest.soundings),
             save_rig=bool(self._rig_path and now.rig.nodes),
         )
 

@@ -10,6 +10,7 @@ from roomears.common.edits import Edit, Edits
 from roomears.common.errors import InputError
 from roomears.common.manifest import TalkerEntry
 from roomears.common.rig import Rig
+from roomears.common.soundings import Sounding
 from roomears.console.api import Layout, Muting, Recording, Sabotage, Span, State, Turns, Wish
 from roomears.console.folder import Folder, Missing
 from roomears.coordinator.fusion.history import History
@@ -67,6 +68,10 @@ class Subject(ABC):
 
     @abstractmethod
     def rig(self) -> Rig: ...
+
+    @abstractmethod
+    def soundings(self) -> tuple[Rig, list[Sounding]]:
+        """With the rig whose order of microphones they were taken in."""
 
     @abstractmethod
     def scene(self, wish: Wish) -> Scene: ...

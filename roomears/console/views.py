@@ -22,6 +22,7 @@ def talker_view(
         name=name,
         merged=sorted(merged for merged, owner in owners.items() if owner == talker.id),
         position=talker.position,
+        uncertainty=talker.uncertainty,
         bearings_deg=talker.bearings_deg,
         speaking=speaking,
     )

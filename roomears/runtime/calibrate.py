@@ -12,6 +12,7 @@ from roomears.common.rig import Rig, load_rig
 from roomears.common.soundings import AskLayout, Layout
 from roomears.coordinator.layout import calibration, mends
 from roomears.coordinator.layout.calibration import Calibration
+from roomears.coordinator.layout.frames import laid_over
 
 _ENOUGH_PLACES = 5
 _PATIENCE_S = 15.0  # between tries with no new place, since the old ones are heard ever better
@@ -22,7 +23,7 @@ def calibrate(rig: Rig | str | os.PathLike[str], *, anew: bool = False, **option
 
     Args:
         rig: A rig or its path. Each node needs its `mics` or `array`.
-        anew: Find all poses, and pass over those that the rig has.
+        anew: Find all poses. Those that the rig has only set the frame.
         **options: As for `separate`, such as `audio` and `rate`.
 
     Raises:
@@ -30,13 +31,13 @@ def calibrate(rig: Rig | str | os.PathLike[str], *, anew: bool = False, **option
     """
     from roomears.runtime.separate import separate
 
-    rig = _prepared(rig if isinstance(rig, Rig) else load_rig(rig), anew)
-    result = separate(rig, **options)
+    rig = rig if isinstance(rig, Rig) else load_rig(rig)
+    result = separate(_prepared(rig, anew), **options)
     try:
         found = calibration.calibrate(result.rig, result.soundings)
     except InputError as error:
         raise InputError("\n".join([str(error), *result.warnings])) from None
-    return _as_typed(rig, found, result.warnings)
+    return _as_typed(rig, laid_over(found, rig) if anew else found, result.warnings)
 
 
 def calibrate_live(
@@ -53,7 +54,7 @@ def calibrate_live(
     end_s, due_s, heard = time.monotonic() + wait_s, 0.0, 0
     with closing(Client(coordinator, key).ask([AskLayout()])) as answers:
         for layout in (answer for answer in answers if isinstance(answer, Layout)):
-            typed = _prepared(rig or Rig.model_construct(room=layout.room, nodes=layout.nodes), anew)
+            typed = _prepared(old := rig or Rig.model_construct(room=layout.room, nodes=layout.nodes), anew)
             if (places := len({own.place for own in layout.soundings})) > heard:
                 tell(heard := places)
                 due_s = 0.0
@@ -61,7 +62,7 @@ def calibrate_live(
                 try:
                     found = calibration.calibrate(_with_live_order(typed, layout), layout.soundings)
                     if is_last or not found.left.keys() & {own.node for own in layout.soundings}:
-                        return _as_typed(typed, found, [])
+                        return _as_typed(typed, laid_over(found, old) if anew else found, [])
                 except InputError:
                     if is_last:
                         raise

@@ -13,6 +13,7 @@ from roomears import InputError
 from roomears.common.soundings import MOST_PLACES
 from roomears.coordinator.layout import mends
 from roomears.coordinator.layout.calibration import calibrate
+from roomears.coordinator.layout.frames import laid_over
 from roomears.coordinator.layout.ledger import Ledger
 from roomears.coordinator.layout.mapper import Mapper
 from roomears.coordinator.layout.problem import TAPE, Problem
@@ -77,6 +78,13 @@ def test_with_no_poses_the_first_node_is_the_origin_and_a_mirrored_array_is_turn
     assert (found.rig.room, found.rig.nodes[0].position, found.rig.nodes[0].yaw_deg) == (None, (0, 0, 0), 0)
     assert pose_errors(found.rig, rig_of(MEETING))[0] < 0.04
     assert [own.mics == node.mics for own, node in zip(typed.nodes, found.rig.nodes, strict=True)] == [1, 1, 0, 1]
+
+
+def test_a_calibration_laid_over_rough_poses_keeps_their_room():
+    rough = with_node(true := rig_of(MEETING), 0, position=tuple(np.add(true.nodes[0].position, 0.1)), yaw_deg=0)
+    found = laid_over(calibrate(rig_of(MEETING, poses=False), soundings_of(MEETING)), rough)
+    metres, degrees = pose_errors(found.rig, true, rigid_fit=False)
+    assert found.rig.room == true.room and metres < 0.08 and degrees < 2
 
 
 def test_given_poses_stay_and_set_the_frame():

@@ -1,6 +1,7 @@
 """Maps as files."""
 
-from typing import Any, BinaryIO
+from io import BytesIO
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ _RULES = {"joint": "Joint GSCT", "sum": "Sum of the nodes' maps", "product": "Pr
 _MOST_NAMED = 4
 
 
-def write_npz(maps: Maps, rig: Rig, talkers: list[TalkerEntry], file: BinaryIO) -> None:
+def as_npz(maps: Maps, rig: Rig, talkers: list[TalkerEntry]) -> bytes:
     """The maps with their axes, and the settings that gave them. No array needs pickle."""
     fusion, nowhere = maps.fusion, (np.nan,) * 3
     arrays: dict[str, Any] = {
@@ -36,10 +37,11 @@ def write_npz(maps: Maps, rig: Rig, talkers: list[TalkerEntry], file: BinaryIO) 
     if maps.bearing_maps:
         arrays |= {"bearing_nodes": list(maps.bearing_maps), "bearing_likelihood": list(maps.bearing_maps.values())}
         arrays["azimuth_deg"] = np.arange(360.0)
-    np.savez_compressed(file, **arrays)
+    np.savez_compressed(file := BytesIO(), **arrays)
+    return file.getvalue()
 
 
-def write_png(maps: Maps, rig: Rig, talkers: list[TalkerEntry], file: BinaryIO) -> None:
+def as_png(maps: Maps, rig: Rig, talkers: list[TalkerEntry]) -> bytes:
     """The floor plan, or the bearings if there is none, with the talkers who spoke in the span."""
     from roomears.common.picture import save_map
 
@@ -57,7 +59,8 @@ def write_png(maps: Maps, rig: Rig, talkers: list[TalkerEntry], file: BinaryIO) 
     result.rig, result.bearing_maps = rig, maps.bearing_maps
     if maps.likelihood is not None:
         result.map = FloorMap(maps.x_m, maps.y_m, maps.height_m, maps.likelihood)
-    save_map(result, _caption(maps), file)
+    save_map(result, _caption(maps), file := BytesIO())
+    return file.getvalue()
 
 
 def _caption(maps: Maps) -> str:

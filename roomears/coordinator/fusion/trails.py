@@ -7,11 +7,11 @@ import numpy as np
 
 from roomears.common.rig import Rig
 from roomears.coordinator.fusion.history import History
-from roomears.coordinator.fusion.maps import fuse
+from roomears.coordinator.fusion.maps import Spot, fuse
 from roomears.coordinator.fusion.settings import Fusion
 
 MOST_STEPS, SHORTEST_STEP_S = 8, 1.0
-_SURE = 0.8
+_SURE, _WIDEST_M = 0.8, 0.35
 
 Step = dict[int, tuple[float, float, float]]
 
@@ -35,8 +35,13 @@ def step(
 ) -> Step:
     glimpse = history.between(*span_s).relabelled(labels)
     maps = fuse(rig, glimpse, fusion.model_copy(update={"rule": "joint"}), is_brisk=is_brisk)
-    sure = {label: spot.place for label, spot in maps.spots.items() if spot.strength > _SURE}
+    sure = {label: spot.place for label, spot in maps.spots.items() if _is_sure(spot)}
     return {label: (sum(span_s) / 2, float(place[0]), float(place[1])) for label, place in sure.items()}
+
+
+def _is_sure(spot: Spot) -> bool:
+    """Along one node's ray a peak may be anywhere, and would draw a walk that never was."""
+    return spot.strength > _SURE and np.trace(spot.covariance_m2) < _WIDEST_M**2
 
 
 def joined(steps: Iterable[Step]) -> dict[int, list[tuple[float, float, float]]]:

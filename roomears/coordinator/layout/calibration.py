@@ -44,7 +44,7 @@ class Calibration:
 def calibrate(rig: Rig, soundings: list[Sounding]) -> Calibration:
     """Poses that the rig has stay, and set the frame. With too few for that, the room is dropped."""
     check_rig(rig)
-    wanted = _wanted(rig)
+    sought = wanted(rig)
     keeps_frame = _fixes_frame([node for node in rig.nodes if any(own.node == node.name for own in soundings)])
     rig = rig if keeps_frame else rig.model_copy(update={"room": None})
     problem = Problem(rig, rig.nodes, soundings)
@@ -53,9 +53,9 @@ def calibrate(rig: Rig, soundings: list[Sounding]) -> Calibration:
         problem = _anchored(rig, problem, soundings)
     solution = _search(problem)
     _check_fit(problem, solution)
-    stances = {node.name: (node, solution.nodes[node.name]) for node in wanted if node.name in solution.nodes}
+    stances = {node.name: (node, solution.nodes[node.name]) for node in sought if node.name in solution.nodes}
     found = {name: stance for name, (node, stance) in stances.items() if _is_fixed(node, stance)}
-    left = {node.name: _why_not(node, solution) for node in wanted if node.name not in found}
+    left = {node.name: _why_not(node, solution) for node in sought if node.name not in found}
     unsure = [name for name, (node, _) in stances.items() if name in left and _turns(node)]
     if len(problem.nodes) - len(stances) + len(found) < 2 or 2 * len(unsure) >= len(stances) > 0:
         raise InputError(f"The sound does not fix {', '.join(left)}. {_advice(problem, keeps_frame)}")
@@ -69,7 +69,7 @@ def check_rig(rig: Rig) -> None:
     """Raises `InputError` if no sound could calibrate it."""
     if len(rig.nodes) < 2:
         raise InputError("Calibration finds where nodes are from one another, so it needs two or more.")
-    if not _wanted(rig):
+    if not wanted(rig):
         raise InputError("Every node has a position and a yaw. Remove those that are to be found, or pass --all.")
     if not any(map(_turns, rig.nodes)):
         raise InputError(
@@ -81,7 +81,7 @@ def without_poses(rig: Rig) -> Rig:
     return moved(rig, {node.name: Pose() for node in rig.nodes})
 
 
-def _wanted(rig: Rig) -> list[NodeSpec]:
+def wanted(rig: Rig) -> list[NodeSpec]:
     return [node for node in rig.nodes if node.position is None or (node.yaw_deg is None and _turns(node))]
 
 

@@ -15,6 +15,7 @@ from roomears.common.membership import Refusal
 from roomears.common.messages import Record
 from roomears.common.rig import Rig, checked_name
 from roomears.common.rig_file import moved, pose_of
+from roomears.common.soundings import Layout
 from roomears.common.updates import Mute, Status, Subscribe, Update
 from roomears.coordinator.live.coordinator import LiveCoordinator
 from roomears.coordinator.live.events import Event, Notice, Peer, Reply
@@ -78,6 +79,10 @@ class CoordinatorDriver:
     def rig(self) -> Rig:
         """The rig's nodes and then all others that have joined, so perhaps none."""
         return self._core.rig
+
+    @property
+    def layout(self) -> Layout:
+        return self._core.layout()
 
     @property
     def edits(self) -> Edits:
