@@ -9,6 +9,9 @@ from roomears.dsp.units import Flags, Floats
 _SAME = 1e-3  # of the range: samples this near the extreme lie on it
 _SHOULDER = 0.05
 _LEAST_PILE = 6
+_STEPS = 100  # of level, in a factor of ten
+_LEVELS, _FAINTEST = 20 * _STEPS, 1e-7
+_MOST_BLURRED = 0.05  # of the samples; a steady tone has more than this at its peaks
 
 _FRAME, _HOP = 1024, 512
 _STFT = Stft(_FRAME, _HOP)
@@ -22,6 +25,7 @@ class Rails:
     def __init__(self, channels: int) -> None:
         self._peaks = np.full((2, channels), -np.inf)  # upwards and downwards
         self._piles, self._shoulders = np.zeros((2, 2, channels))
+        self._levels = np.zeros((2, channels, _LEVELS), np.int32)  # how many loud samples lie at each
         self._length = 0
 
     def hear(self, block: Floats) -> None:
@@ -31,8 +35,10 @@ class Rails:
         self._length += block.shape[1]
         peaks = np.stack([block.max(axis=1), -block.min(axis=1)])
         ranges = np.maximum(peaks, self._peaks).sum(axis=0)
-        for side, channel in np.argwhere((peaks > self._peaks - _SHOULDER * ranges) & (ranges > 0)):
-            self._count((side, channel), -block[channel] if side else block[channel], ranges[channel])
+        for side, channel in np.argwhere((peaks > self._peaks - ranges / 4) & (ranges > 0)):
+            samples, least = -block[channel] if side else block[channel], peaks[side, channel] - ranges[channel] / 4
+            loud = samples[samples > least]
+            self._count((side, channel), loud if np.ptp(loud) else samples, ranges[channel])
 
     def _count(self, at: tuple[int, int], samples: Floats, extent: float) -> None:
         if (peak := samples.max()) > self._peaks[at] + _SAME * extent:
@@ -40,24 +46,34 @@ class Rails:
         peak = self._peaks[at] = max(peak, self._peaks[at])
         below = samples[samples < peak - _SAME * extent]
         self._piles[at] += len(samples) - len(below)
-        if below.size:  # a faint recording has few levels, so the shoulder always takes in the next one
-            self._shoulders[at] += np.count_nonzero(below >= min(peak - _SHOULDER * extent, below.max()))
+        # A faint recording has few levels, so the shoulder always takes in the next one.
+        self._shoulders[at] += np.count_nonzero(below >= min(peak - _SHOULDER * extent, below.max(initial=-np.inf)))
+        levels = (_STEPS * np.log10(samples[samples > _FAINTEST] / _FAINTEST)).astype(int)
+        self._levels[at] += np.bincount(levels.clip(max=_LEVELS - 1), minlength=_LEVELS)
 
-    @property
-    def _are_rails(self) -> Flags:
-        """The pile of a channel that is mostly zeros is no rail."""
-        return np.asarray((self._piles >= _LEAST_PILE) & (self._piles > self._shoulders) & (self._peaks > 0))
+    def found(self) -> tuple[Floats, Floats]:
+        """Each channel's share of clipped samples, and the limits (channel, 2) that the rest lie within."""
+        counts, limits = np.zeros_like(self._piles), np.full_like(self._peaks, np.inf)
+        for at in map(tuple, np.argwhere(self._peaks > 0)):  # the pile of a channel that is mostly zeros is no rail
+            if self._piles[at] >= max(_LEAST_PILE, self._shoulders[at] + 1):
+                counts[at], limits[at] = self._piles[at], self._peaks[at] * (1 - 2 * _SAME)
+            elif (bump := _bump(self._levels[at])) and bump[0] < _MOST_BLURRED * self._length:
+                counts[at], limits[at] = bump
+        return counts.sum(axis=0) / max(self._length, 1), np.stack([-limits[1], limits[0]], axis=1)
 
-    @property
-    def shares(self) -> Floats:
-        """(channel): the part of its samples that are clipped."""
-        return np.asarray((self._piles * self._are_rails).sum(axis=0) / max(self._length, 1))
 
-    @property
-    def limits(self) -> Floats:
-        """(channel, 2): a sample is clipped if it is not between these."""
-        limits = np.where(self._are_rails, self._peaks * (1 - 2 * _SAME), np.inf)
-        return np.stack([-limits[1], limits[0]], axis=1)
+def _bump(levels: np.ndarray) -> tuple[int, float] | None:
+    """The count and the foot of a pile that resampling or a codec has blurred."""
+    top = int(np.flatnonzero(levels).max(initial=0))
+    if top < 30:
+        return None
+    sums = np.convolve(levels[top - 13 : top + 2], np.ones(3), "valid")
+    foot = top - 13 + int(sums.argmax())
+    below = levels[foot - 9 : foot - 1]
+    usual = 3 * below[-4:].mean()
+    if below.all() and sums.max() > 1.2 * usual + 5 * np.sqrt(usual) + 10:
+        return int(levels[foot:].sum()), _FAINTEST * 10 ** (foot / _STEPS)
+    return None
 
 
 def clipped(audio: Floats, limits: Floats, resampled: bool) -> Flags:

@@ -19,12 +19,13 @@ _STEADY_DB, _LIVELY_DB = 5.0, 10.0
 _SOUNDLESS_DB = 55.0  # no room is this much quieter than its speech
 _COPY_SHARE, _COPY_RISE_DB = 10**-1.8, 1.5
 _ALIKE = 0.55  # in the bass; pairs 20 cm apart reach 0.7, and those a metre apart 0.2
-_VERY_ALIKE = 0.8
+_VERY_ALIKE = 0.78
 _HAND_M = 0.12
 _FURTHEST_LAG = RATE // 100  # that a pair with no `mics` may owe to its spacing
 _ONE_ROOM = 0.5
 _UNSTEADY_DB = 2.5
-_DENOISED_DB, _BEAMFORMED_DB = 5.5, 3.3
+_DENOISED_DB = 5.5
+_BEAM_EACH_DB, _BEAM_DB = 2.0, 6.5  # a mean of four microphones has 6 dB less noise, and as much less treble
 _GAIN_DB, _FAR_GAIN_DB = 10.0, 20.0
 
 _UNLIST = "List only raw microphones in the rig's 'channels'."
@@ -218,19 +219,19 @@ class Checks:
 
     def _sign_of_processing(self, mic: int, others: list[int]) -> str | None:
         likeness = self._likeness
-        if abs(likeness.bass[mic, others]).max() < _VERY_ALIKE - 0.05:
+        if abs(likeness.bass[mic, others]).max() < _VERY_ALIKE:
             return None
         unsteady_db = likeness.unsteadiness_db([mic, *others])
         usual_db = np.median(np.sort(unsteady_db[1:, 1:], axis=1)[:, 1])
         if unsteady_db[0, 1:].min() > max(_UNSTEADY_DB, 2.2 * usual_db):
             return "its gain keeps changing"
+        quieter_db = likeness.floors_db[others].min() - likeness.floors_db[mic]
+        duller_db = likeness.tilts_db[others].min() - likeness.tilts_db[mic]
+        if min(quieter_db, duller_db) > _BEAM_EACH_DB and quieter_db + duller_db > _BEAM_DB:
+            return "it is a beam of several"
         # With more gain, a channel is further above its converter's noise.
         louder_db = max(likeness.levels_db[mic] - likeness.levels_db[others].max(), 0)
-        quieter_db = likeness.floors_db[others].min() - likeness.floors_db[mic] - louder_db
-        duller_db = likeness.tilts_db[others].min() - likeness.tilts_db[mic]
-        if min(quieter_db, duller_db) > _BEAMFORMED_DB - 0.5 and quieter_db + duller_db > 2 * _BEAMFORMED_DB:
-            return "it is a beam of several"
-        return "its noise has been removed" if quieter_db > _DENOISED_DB else None
+        return "its noise has been removed" if quieter_db - louder_db > _DENOISED_DB else None
 
     def _find_inversions(self, group: list[int]) -> None:
         """Each takes its sign from the one that is most like it. Most are taken to be upright."""

@@ -74,12 +74,12 @@ class Surveyor:
         if hum_db.max() > _FAINT_HUM_DB:
             sample = np.hstack([hum.removed(piece, hz) for piece in pieces])
         groups = checks.compare(sample)
-        is_clipped = _note_clipping(checks, self.rails.shares)
+        shares, limits = self.rails.found()
+        rails = limits if _note_clipping(checks, shares) else None
         checks.balance(groups)
         sound = self._sound(np.square(scales_of(checks.findings, len(powers))) @ levels)
         hums = bool(sound) and _note_hum(checks, hz, hum_db)
-        limits = self.rails.limits if is_clipped else None
-        return Verdict(checks.findings, checks.live, checks.has_compared, sound, limits, hz if hums else None)
+        return Verdict(checks.findings, checks.live, checks.has_compared, sound, rails, hz if hums else None)
 
     def survey(self, verdict: Verdict, outline: Floats) -> Survey:
         scales = scales_of(verdict.findings, len(self._channels))

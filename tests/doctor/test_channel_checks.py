@@ -114,6 +114,22 @@ def test_a_channel_that_is_clipped_past_restoring_is_left_out(set_up):
     assert found.live == [0, 1, 3] and [fault.channels for fault in found.faults] == [(2,)]
 
 
+def test_clipping_is_found_after_it_has_been_resampled(set_up):
+    fast = soxr.resample(set_up.own.T, 16000, 48000).T
+    fast[1] = fast[1].clip(*np.quantile(fast[1], [0.005, 0.995]))
+    assert named(soxr.resample(fast.T, 48000, 16000).T) == [("clipped", (1,))]
+
+
+@pytest.mark.parametrize("steps", [2, 5, 20, 80])
+def test_a_recording_with_few_levels_is_not_clipped(set_up, steps):
+    assert "clipped" not in dict(named(np.round(set_up.own * steps / set_up.own.max()) / 32768))
+
+
+def test_a_beam_is_found_whatever_its_gain(set_up):
+    set_up.own[0] = 3 * set_up.own.mean(axis=0)
+    assert named(set_up.own) == [("processed", (0,))]
+
+
 def test_clipping_is_found_at_the_recordings_own_rate(set_up):
     fast = soxr.resample(set_up.own.T, 16000, 44100).T
     clean = soxr.resample(fast.T, 44100, 16000).T
