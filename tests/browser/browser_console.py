@@ -95,6 +95,15 @@ class Console:
         self.page.mouse.move(*stop, steps=3)
         self.page.mouse.up()
 
+    def swipe(self, start, stop):
+        send = self.page.context.new_cdp_session(self.page).send
+        for step, (x, y) in enumerate(np.linspace(start, stop, 5).tolist()):
+            send(
+                "Input.dispatchTouchEvent",
+                {"type": "touchMove" if step else "touchStart", "touchPoints": [{"x": x, "y": y}]},
+            )
+        send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
     def lights_only(self, lit, dark):
         eventually(lambda: self.glow(lit) > 0.9 and self.glow(dark) < 0.4)
 

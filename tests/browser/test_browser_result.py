@@ -188,7 +188,7 @@ def test_it_works_by_keyboard_alone(console):
     expect(page.locator(".hearing")).to_have_text("Talker 1")
 
 
-def test_a_phone_shows_every_panel_without_scrolling_sideways_in_either_theme(visit, address):
+def test_a_phone_shows_every_panel_in_either_theme_and_a_finger_drags_a_node(visit, address):
     console = visit(
         address, viewport={"width": 360, "height": 740}, is_mobile=True, has_touch=True, color_scheme="dark"
     )
@@ -202,6 +202,11 @@ def test_a_phone_shows_every_panel_without_scrolling_sideways_in_either_theme(vi
         console.page.get_by_role("tab", name=name).tap()
         expect(console.page.get_by_role("tabpanel", name=name)).to_be_visible()
         assert console.page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    console.page.evaluate("scrollTo(0, 0)")
+    shelf = console.page.get_by_role("button", name="Node shelf").locator(".case")
+    console.swipe(centre(shelf), console.pixel((5, 4.8)))
+    eventually(lambda: centre(shelf) == pytest.approx(console.pixel((5, 4.8)), abs=3))
 
 
 def test_no_token_and_another_site_are_refused(visit, address, tmp_path):

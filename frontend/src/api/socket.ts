@@ -1,7 +1,7 @@
 // The link to the server. It comes back by itself, and keeps one wish in flight: the latest wins.
 import { batch, effect, untracked } from "@preact/signals";
 import type { Failure, MapsReply, State, Turns } from "../generated/contract";
-import { connection, isLive, maps, mapsFailure, part, phase, state } from "../model/session";
+import { connection, isLive, isTurnedAway, maps, mapsFailure, part, phase, state } from "../model/session";
 import { takeTurns } from "../model/turns";
 import { wish } from "../model/wish";
 import { address } from "./http";
@@ -14,6 +14,7 @@ const QUIET_MS = 8000;
 class Link {
   private socket?: WebSocket;
   private retryMs = RETRY_MS.first;
+  private failures = 0;
   private retry?: number;
   private watchdog?: number;
   private patience?: number;
@@ -55,6 +56,8 @@ class Link {
       state.value = message;
       connection.value = "open";
       this.retryMs = RETRY_MS.first;
+      this.failures = 0;
+      isTurnedAway.value = false;
     } else if (message.type === "turns") {
       takeTurns(message);
     } else {
@@ -75,6 +78,8 @@ class Link {
       const response = await fetch(address("state")).catch(() => null);
       if (asked !== this.retry || this.url !== address("socket")) return;
       this.retryMs = Math.min(2 * this.retryMs, RETRY_MS.longest);
+      isTurnedAway.value = response?.ok === true && this.failures > 2;
+      this.failures = response?.ok ? this.failures + 1 : 0;
       if (response?.ok) this.open();
       else if (response && [401, 403].includes(response.status)) connection.value = "refused";
       else if (response?.status === 404 && part.value !== null) part.value = null;

@@ -1,6 +1,7 @@
 import { computed } from "@preact/signals";
 import { X } from "lucide-preact";
-import { connection, hasEnded, phase, state, steady } from "../model/session";
+import { MOST_TABS } from "../generated/constants";
+import { connection, hasEnded, isTurnedAway, phase, state, steady } from "../model/session";
 import { dismiss, toast } from "../model/toast";
 import { showsHelp } from "../model/view";
 import { Panel } from "../panels/Panel";
@@ -22,6 +23,12 @@ const banner = steady(() => {
     };
   }
   if (hasEnded.value) return { warns: false, text: message || "The run has ended." };
+  if (isTurnedAway.value) {
+    return {
+      warns: true,
+      text: `roomears answers, but this tab cannot join. It takes ${MOST_TABS} tabs, so close one. A proxy must pass WebSockets.`,
+    };
+  }
   if (connection.value === "lost") {
     const stale = hasState.value ? " This is the last picture that came." : "";
     return { warns: true, text: `Disconnected from roomears. Trying again…${stale}` };

@@ -3,6 +3,8 @@ import { computed, signal } from "@preact/signals";
 import type { MapsReply, State } from "../generated/contract";
 
 export const connection = signal<"connecting" | "open" | "lost" | "refused">("connecting");
+/** The server answers requests, but has just turned the WebSocket away. */
+export const isTurnedAway = signal(false);
 export const state = signal<State | null>(null);
 export const maps = signal<MapsReply | null>(null);
 export const mapsFailure = signal("");

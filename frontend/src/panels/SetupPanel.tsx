@@ -42,10 +42,13 @@ export function SetupPanel() {
           <TextButton label="Revert" icon={Undo2} disabled={!draft.value} onClick={() => (draft.value = null)} />
           <Download path="rig" label="Download the saved rig" text="Download" />
         </div>
-        <p class="hint">
-          {can.value?.save_rig ? "Saving keeps your comments in " : "This rig cannot be saved from here. "}
-          <code>{rigPath}</code>
-        </p>
+        {can.value?.save_rig ? (
+          <p class="hint">
+            Saving keeps your comments in <code>{rigPath}</code>
+          </p>
+        ) : (
+          <p class="hint">It can be saved only while roomears runs, and has a rig file and a node.</p>
+        )}
       </Section>
       <RoomSection />
       <NodesSection />
@@ -78,7 +81,7 @@ function RoomSection() {
 
 function NodesSection() {
   return (
-    <Section title="Nodes">
+    <Section title={drawnNodes.value.length ? "Nodes" : "No nodes yet"}>
       <ul class="list">
         {drawnNodes.value.map((node) => (
           <li key={node.name} class="card" aria-label={node.name}>
