@@ -93,8 +93,8 @@ class Hearing:
     def _lacks_frame(self, node: NodeSpec) -> str | None:
         if not self._is_placed(node):
             return "the rig gives it no 'position' and 'yaw_deg'"
-        if not any(other is not node and self._is_placed(other) and other.mics for other in self.nodes):
-            return "no other array with a pose was heard"
+        if sum(map(self._is_placed, self.nodes)) < 3:
+            return "it takes three nodes with poses"
         return self._lacks_speech(node) or (None if self.talkers > 1 else "speech came from only one place")
 
     def _is_placed(self, node: NodeSpec) -> bool:
