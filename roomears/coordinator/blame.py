@@ -14,9 +14,10 @@ from roomears.dsp import splices
 from roomears.dsp.fingerprints import MOMENT
 from roomears.dsp.slips import Jump
 from roomears.dsp.units import RATE
-from roomears.dsp.warp import MARGIN, warp
+from roomears.dsp.warp import warp
 
 _CONTEXT = 3 * RATE
+_FAR_CONTEXT = 2 * RATE
 _LONGEST_SEARCH = 30 * RATE  # a longer doubt is a silence, in which the place does not matter
 
 
@@ -78,12 +79,12 @@ def _explains(verdict: _Verdict, case: _Case) -> bool:
 def _judge(case: _Case, traces: list[Trace], mends: Mends) -> Exchange[_Verdict]:
     """Samples that were gained are nearly always a copy or silence. Failing that, the nodes' other ties may tell."""
     (start, stop), (long_start, long_stop) = case.span, case.long_span
-    reach = _CONTEXT + MOMENT + MARGIN + math.ceil(case.long_size)
+    reach = _CONTEXT + 2 * math.ceil(case.long_size)  # a long copy, and what it copies, both match the other node
     spans = {case.short: (start - _CONTEXT, stop + _CONTEXT), case.long: (long_start - reach, long_stop + reach)}
     audio = yield from mends.read(spans)
-    around = slice(_CONTEXT, -(_CONTEXT + math.ceil(case.long_size)))
-    if (at := splices.find_surplus(audio[case.long][:, around], case.long_size)) is not None:
-        return _Verdict(case.long, spans[case.long][0] + around.start + at, case.long_size)
+    around = audio[case.long][:, _FAR_CONTEXT:-_FAR_CONTEXT]
+    if (at := splices.find_surplus(around, case.long_size)) is not None:
+        return _Verdict(case.long, spans[case.long][0] + _FAR_CONTEXT + at, case.long_size)
     places = case.map.node_samples(np.arange(*spans[case.short])) - spans[case.long][0]
     before, after = (warp(audio[case.long], places + lag) for lag in (0, case.long_size))
     at = spans[case.short][0] + splices.find_switch(audio[case.short], before, after, _CONTEXT, _CONTEXT + stop - start)

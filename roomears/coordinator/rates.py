@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from roomears.common.faults import Fault
 from roomears.common.messages import Survey
-from roomears.dsp.sync import is_hurried, match, stretched
+from roomears.dsp.sync import match, slowness, stretched
 from roomears.dsp.units import USUAL_RATES_HZ
 
 _LARGEST_FACTOR = 6
 _LEAST_SCORE = 5.0
 _AUDIBLE_FACTOR = 1.9  # from here on, the pace of the speech tells who is wrong
+_HURRIED = -0.2
 _NATIVE_RATES_HZ = (16_000, 48_000)
 
 
@@ -47,7 +48,8 @@ def guess(alone: Survey, group: list[Survey]) -> Guess | None:
     if score < _LEAST_SCORE:
         return None
     fast, slow = (alone, partner) if factor > 1 else (partner, alone)
-    by_pace = None if max(factor, 1 / factor) < _AUDIBLE_FACTOR else (fast if is_hurried(fast.outline) else slow).node
+    is_hurried = slowness(fast.outline) + slowness(slow.outline) < _HURRIED
+    by_pace = None if max(factor, 1 / factor) < _AUDIBLE_FACTOR else (fast if is_hurried else slow).node
 
     def merit(own: Guess) -> tuple[float, bool]:
         return 1.5 * (by_pace in own.nodes) - len(own.nodes) + 0.25 * (

@@ -26,6 +26,7 @@ _OMEGA = (2 * np.pi / FRAME * np.arange(_BINS)).astype(np.float32)
 _GAPS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128])  # in moments that matched another
 _PROBATION = 8  # moments, after which one that has matched no other is forgotten
 _LEAST_SCORE = 6.0
+_REACH = FRAME // 3  # a longer delay may be one of the other sign, wrapped round the frame
 _TINY = np.float32(1e-20)
 
 
@@ -74,7 +75,7 @@ class Memory:
         if len(gaps := _GAPS[: np.searchsorted(_GAPS, len(self._moments), "right")]):
             growth, score = _delays(np.stack([self._prints[-gap] for gap in gaps]), fingerprint)
             early = np.array([self._moments[-gap] for gap in gaps])
-            if (sure := score > _LEAST_SCORE).any():
+            if (sure := (score > _LEAST_SCORE) & (abs(growth) < _REACH)).any():
                 self._found.append(np.array([early, np.full(len(gaps), moment), growth, score**2])[:, sure])
                 self._matched.update([moment, *early[sure].tolist()])
         self._moments = [*self._moments[-_GAPS[-1] :], moment]

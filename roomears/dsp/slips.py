@@ -8,7 +8,7 @@ from scipy.linalg import solveh_banded
 from roomears.dsp.fingerprints import Recurrences
 from roomears.dsp.units import Flags, Floats
 
-_SLACK = 2.5  # samples by which a growth may miss the smooth curve
+_SLACK = 1.3  # samples by which a growth may miss the smooth curve
 _SLACK_PER_MOMENT = 0.1
 _NEAR_MOMENTS = 4
 _NARROWING = (8.0, 4.0, 2.0, 1.0, 0.5)  # samples: the scales of the robust loss, from step to step
@@ -33,10 +33,12 @@ def explain(found: Recurrences, moments: int) -> tuple[Floats | None, list[Jump]
         return None, []
     spans = found.late - found.early
     curve: Floats = np.zeros(moments)
-    for scale in _NARROWING:
-        curve = _fit(found, _trust(found, curve, scale) * (spans <= _NEAR_MOMENTS), moments, _STIFFNESSES[1])
+    near = spans <= _NEAR_MOMENTS
+    widest = 4 * np.quantile(abs(found.growth[near]), 0.7) if near.any() else 0  # or a steady clock's jump is smoothed
+    for scale in [own for own in _NARROWING if own <= max(widest, _NARROWING[-1])]:
+        curve = _fit(found, _trust(found, curve, scale) * near, moments, _STIFFNESSES[1])
     slack = _SLACK + _SLACK_PER_MOMENT * spans
-    for scale in (2.0, 0.5):
+    for scale in (1.0, 0.5):
         weights = _trust(found, curve, scale) * (abs(_left(found, curve)) < slack)
         curve = _fit(found, weights, moments, _STIFFNESSES[1])
     return _wander(found, weights, moments), _jumps(found, _left(found, curve), slack)
@@ -89,13 +91,14 @@ def _jumps(found: Recurrences, left: Floats, slack: Floats) -> list[Jump]:
         seed = odd[spans[odd].argmin()]
         near = (found.early < found.late[seed]) & (found.late > found.early[seed]) & (spans <= 4 * spans[seed])
         steady = near & (abs(left) <= slack)
-        agree = near & ~steady & (abs(left - left[seed]) <= slack)
+        agree = near & (abs(left) > slack) & (abs(left - left[seed]) <= slack)
         untried[seed] = False
         if cut := _cut(found, agree, steady, range(found.early[seed], found.late[seed])):
             across = (found.early <= cut[0]) & (found.late >= cut[1])
             size = float(np.average(left[across & agree], weights=found.weight[across & agree]))
             jumps.append(Jump(*cut, size))
             left[across] -= size
+            left[np.isin(found.early, cut) | np.isin(found.late, cut)] = np.nan  # those moments may have both lags
     return sorted(jumps)
 
 
@@ -106,6 +109,11 @@ def _cut(found: Recurrences, agree: Flags, steady: Flags, choices: range) -> tup
     agree = agree[agree | steady]
     best = crossing[(crossing @ np.where(agree, weight, -weight)).argmax()]
     backing = best & agree
-    if backing.sum() < _LEAST_SUPPORT or weight[backing].sum() < _MAJORITY * weight[best & ~agree].sum():
+    witnesses = min(len(np.unique(early[backing])), len(np.unique(late[backing])))
+    if (
+        witnesses < 2
+        or backing.sum() < _LEAST_SUPPORT
+        or weight[backing].sum() < _MAJORITY * weight[best & ~agree].sum()
+    ):
         return None
     return int(early[backing].max()), int(late[backing].min())

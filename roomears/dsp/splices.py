@@ -16,7 +16,7 @@ _TRUST = 0.5  # in the errors of neighbouring samples being independent
 _COPY_ERROR = 0.1
 _SHORT_COPY = 128  # samples; in fewer, a steady vowel can be nearly a copy
 _LONGEST_BLUR = 24  # samples at each end of a copy, which resampling has mixed with their neighbours
-_HUSH = 1e-2
+_HUSH = 1e-5  # of the usual power
 _TINY = 1e-30
 
 
@@ -28,9 +28,11 @@ def find_surplus(audio: Floats, count: float) -> int | None:
         return None
     power, earlier = np.square(slopes).sum(0), warp(slopes, np.arange(slopes.shape[1]) - count)
     levels = _sums(power, width)
-    for errors, scale in ((np.square(slopes - earlier).sum(0), levels), (power, _HUSH * np.median(levels))):
-        misfit = (_sums(errors, width) + _TINY) / (scale + _TINY)
-        if misfit.min() < _COPY_ERROR * min(width / _SHORT_COPY, 1):
+    hush = _HUSH * levels.mean()
+    for errors, scale in ((np.square(slopes - earlier).sum(0), levels), (power, hush)):
+        misfit = (_sums(errors, width) + hush * _HUSH + _TINY) / (scale + _TINY)
+        fits = misfit < _COPY_ERROR * min(width / _SHORT_COPY, 1)
+        if 0 < fits.sum() < count / 2 + 4 * _LONGEST_BLUR:  # not a longer silence, as from a noise gate
             whole = _sums(errors, round(count))
             low = min(max(int(misfit.argmin()) - 2 * blur - 2, 0), len(whole) - 1)
             return low + int(whole[low : low + 2 * blur + 5].argmin())

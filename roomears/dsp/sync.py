@@ -19,7 +19,6 @@ _RISE_FRAMES = 2
 _LARGEST_RISE = 2.5  # in nepers of power; a click or a gate must not outweigh the speech
 _MOST_PIECES = 8
 _SHORTEST_PIECE = 60 * RATE // OUTLINE_HOP
-_HURRIED = -0.2
 _JUMP_COST = 8.0  # in standard deviations of chance
 
 
@@ -137,12 +136,12 @@ def stretched(outline: Floats, factor: float) -> Floats:
     return np.diff([np.interp(places, frames, levels) for levels in outline[bands].cumsum(1, float)]).astype(np.float32)
 
 
-def is_hurried(outline: Floats) -> bool:
-    """Whether speech is played at twice its speed or more, so that a level that rises is falling 50 ms later."""
+def slowness(outline: Floats) -> float:
+    """How far a level that rises still does so 55 ms later: about 0 for speech, 0.4 at half speed, -0.4 at double."""
     centred = outline - outline.mean(1, keepdims=True)
     even, odd = centred[::2].sum(0), centred[1::2].sum(0)  # whose noises are unrelated
     later = sum(even[lag:] @ odd[:-lag] + odd[lag:] @ even[:-lag] for lag in (3, 4))
-    return bool(later < _HURRIED * 2 * (even @ odd))
+    return float(later / (2 * abs(even @ odd) + 1e-9))
 
 
 class _Correlator:

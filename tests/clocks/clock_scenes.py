@@ -8,9 +8,15 @@ import soundfile
 import soxr
 from scipy.signal import oaconvolve
 
+from roomears.common.messages import Letter, SurveyOrder
+from roomears.common.rig import NodeSpec, Rig
 from roomears.coordinator.clocks import ClockFinder
+from roomears.coordinator.coordinator import Coordinator
+from roomears.coordinator.options import Options
 from roomears.dsp.sync import Outliner
 from roomears.dsp.units import RATE
+from roomears.runtime import in_process
+from roomears.runtime.recordings import open_inputs
 
 MOST_DELAY_S = 0.008
 
@@ -72,3 +78,17 @@ def find(**nodes):
         for start, stop in wanted[name]:
             finder.hear(name, start, audio[:2, start:stop])
     return finder.maps()
+
+
+class _UpToTheClocks(Coordinator):
+    def _run(self):
+        reports = yield [Letter(node.name, SurveyOrder()) for node in self._rig.nodes]
+        clocks = yield from self._clocks({node.name: reports[node.name] for node in self._rig.nodes})
+        return clocks, self._faults
+
+
+def line_up(nodes, stated_rates=None):
+    """The maps and the faults of time that `separate` would find."""
+    rig = Rig(nodes=[NodeSpec(name=name) for name in nodes])
+    recordings = {name: open_inputs(own, (stated_rates or {}).get(name, RATE))[1][0] for name, own in nodes.items()}
+    return in_process.run(_UpToTheClocks(rig, Options(), lambda stage, fraction: None, None), recordings)
