@@ -86,7 +86,9 @@ class Saved(Subject):
             output=manifest.output,
             room_size=now.rig.room.size if now.rig.room else None,
             nodes=nodes,
-            talkers=[talker_view(talker, talker.name, owners) for talker in manifest.talkers],
+            talkers=[
+                talker_view(_turned(talker, manifest, now.rig), talker.name, owners) for talker in manifest.talkers
+            ],
             notices=now.notices,
             can=self._abilities(now),
             rig_path=shown(self._rig_path or ""),
@@ -201,3 +203,10 @@ class Saved(Subject):
         return placed, [NoticeView(text=_MOVED.format(shown(self._rig_path)))] * (
             placed.model_dump() != rig.model_dump()
         )
+
+
+def _turned(talker: TalkerEntry, manifest: Manifest, rig: Rig) -> TalkerEntry:
+    """A bearing turns with its node, if the rig now has another yaw than the result had."""
+    was, now = ({node.name: node.yaw_deg or 0.0 for node in own.nodes} for own in (manifest.rig_or_names(), rig))
+    bearings = {name: (own + now.get(name, 0) - was.get(name, 0)) % 360 for name, own in talker.bearings_deg.items()}
+    return talker.model_copy(update={"bearings_deg": bearings})

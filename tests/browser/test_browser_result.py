@@ -255,6 +255,13 @@ def test_a_moved_node_changes_the_map_and_the_saved_rig_loads_again(console, sce
     eventually(lambda: console.picture() == before)
 
 
+def test_calibrating_from_two_places_is_refused_with_advice(visit, address):
+    console = visit(address, allowed=["400"])
+    console.open_tab("Set-up")
+    console.button("Calibrate").click()
+    expect(console.page.get_by_text("Speak from more places")).to_be_visible()
+
+
 def test_it_reconnects_shows_directions_until_nodes_are_placed_and_knows_a_stale_token(
     visit, address, run, scene, folder
 ):

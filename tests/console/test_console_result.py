@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from roomears.common.errors import InputError
 from roomears.common.manifest import read_manifest
 from roomears.common.rig import load_rig
+from roomears.common.rig_file import Pose, moved, save_layout
 from roomears.console import atlas
 from roomears.console.downloads import track_file_name
 from roomears.console.library import Library
@@ -60,6 +61,16 @@ def test_each_choice_changes_the_map(client):
         assert rich["rules"]["joint"] == plain["floor"]
         assert rich["rules"]["product"] == tab.wish(fusion={"rule": "product"})["floor"]
         assert list(rich["node_maps"]) == list(rich["bearing_maps"]) == ["n1", "n2", "n3"]
+
+
+def test_calibrating_places_the_node_that_the_rig_lacks(short_scene, folder):
+    typed, true = load_rig(short_scene.rig), short_scene.scenario.nodes[2]
+    save_layout(path := folder / "rig.toml", moved(typed, {"n3": Pose()}))
+    with served(Library(folder, path)) as client:
+        pose = client.post("calibrate").json()["layout"]["poses"]["n3"]
+    assert math.dist(pose["position"][:2], true.position[:2]) < 0.3
+    assert abs((pose["yaw_deg"] - true.yaw_deg + 180) % 360 - 180) < 6
+    assert load_rig(path).nodes[2].position is None
 
 
 def test_tabs_that_wish_alike_share_a_map(client, monkeypatch):

@@ -6,10 +6,13 @@ import { clamp, entry, type Pair, type Point, roundTo, towards } from "./basics"
 import { maps, nodes, state, steady } from "./session";
 
 const TABLE_HEIGHT_M = 1.1;
-const MARGIN_M = 2;
+const MARGIN_M = 2.5;
 
 export const draft = signal<Layout | null>(null);
-export const roomSize = steady(() => draft.value?.room_size ?? state.value?.room_size ?? null);
+export const calibrated = signal<Layout | null>(null);
+export const roomSize = steady(
+  () => draft.value?.room_size ?? (draft.value?.drops_room ? null : state.value?.room_size) ?? null,
+);
 export const drawnNodes = computed(() =>
   nodes.value.map((node): NodeView => ({ ...node, ...entry(draft.value?.poses, node.name) })),
 );
@@ -21,12 +24,19 @@ export interface Bounds {
   y: Pair;
 }
 
+/** A calibration may put the nodes anywhere, so the view goes with it. A drag moves only one, and the view stays. */
+const anchors = computed(() =>
+  nodes.value.map((node) =>
+    draft.value && calibrated.value ? { ...node, ...entry(calibrated.value.poses, node.name) } : node,
+  ),
+);
+
 /** With no walls, the map's own edges follow the nodes, so they are not used while nodes are being moved. */
 export const bounds = steady((): Bounds => {
   if (roomSize.value) return { x: [0, roomSize.value[0]], y: [0, roomSize.value[1]] };
   if (maps.value?.floor && !draft.value) return { x: maps.value.x_m, y: maps.value.y_m };
   const round = (axis: 0 | 1): Pair => {
-    const [low = MARGIN_M, high = 2 * MARGIN_M] = extent(nodes.value, (node) => node.position?.[axis]);
+    const [low = MARGIN_M, high = 2 * MARGIN_M] = extent(anchors.value, (node) => node.position?.[axis]);
     return [low - MARGIN_M, high + MARGIN_M];
   };
   return { x: round(0), y: round(1) };

@@ -10,6 +10,8 @@ import { turnFrom } from "./turns";
 /** Under this, a talker's peak may be chance or another's echo. */
 const HEARD_STRENGTH = 0.3;
 const STRAY_M = 1;
+/** A position is finer than a peak, so a peak this near it is taken to be the same place. */
+const SEAT_M = 0.35;
 
 export interface Figure extends TalkerView {
   place: Pair | null;
@@ -46,7 +48,10 @@ function figureOf(talker: TalkerView): Figure {
     strength >= HEARD_STRENGTH &&
     (!tracked || Math.hypot(x - tracked[0], y - tracked[1]) < STRAY_M);
   const spot = (isHeard && reply?.spots.find(isTheirs)) || null;
-  return { ...talker, spot, place: tracked ?? spot?.place ?? seat, isHeard };
+  const hasLeft = !tracked && spot && (!seat || Math.hypot(spot.place[0] - seat[0], spot.place[1] - seat[1]) > SEAT_M);
+  return hasLeft
+    ? { ...talker, spot, place: spot.place, uncertainty: null, isHeard }
+    : { ...talker, spot, place: seat, isHeard };
 }
 
 export const figures = computed(() => talkers.value.map(figureOf));

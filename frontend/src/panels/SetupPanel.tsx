@@ -9,6 +9,7 @@ import { Button, TextButton } from "../widgets/buttons";
 import { Download } from "../widgets/Download";
 import { NumberField } from "../widgets/fields";
 import { Section } from "../widgets/pieces";
+import { Calibration } from "./Calibration";
 import { StateTag } from "./HealthPanel";
 import { Mischief } from "./Mischief";
 
@@ -50,6 +51,7 @@ export function SetupPanel() {
           <p class="hint">It can be saved only while roomears runs, and has a rig file and a node.</p>
         )}
       </Section>
+      <Calibration />
       <RoomSection />
       <NodesSection />
     </>

@@ -88,7 +88,8 @@ function TalkerRow({ talker }: { talker: Figure }) {
           </strong>
           <span class="hint clipped">
             {speaks ? <span class="speaking">Speaking</span> : `Spoke ${clock(Math.round(spokenS.value.get(id) ?? 0))}`}
-            {place && ` · at ${placeText(place)}`}
+            {place && ` · ${placeText(place)}`}
+            {place && talker.uncertainty && ` ± ${Math.ceil(100 * talker.uncertainty.major_m)} cm`}
             {merged.length > 0 && ` · with ${merged.join(", ")}`}
           </span>
         </span>

@@ -28,6 +28,14 @@ export function Evidence({ talker, place, on }: { talker: Figure; place: Pair; o
         <polyline class="trail" points={trail.map(([, x, y]) => `${on.x(x)},${on.y(y)}`).join(" ")} />
       )}
       {!hidden.has("uncertain") && talker.spot && <Spread spot={talker.spot} on={on} />}
+      {!hidden.has("uncertain") && talker.uncertainty && (
+        <ellipse
+          class="region"
+          rx={talker.uncertainty.major_m * on.pixelsPerM}
+          ry={talker.uncertainty.minor_m * on.pixelsPerM}
+          transform={`translate(${on.x(place[0])} ${on.y(place[1])}) rotate(${-talker.uncertainty.angle_deg})`}
+        />
+      )}
     </g>
   );
 }

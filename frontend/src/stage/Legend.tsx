@@ -19,7 +19,7 @@ const LAYERS: { layer: Layer; label: string; meaning: string; path: string }[] =
   {
     layer: "uncertain",
     label: "Uncertainty",
-    meaning: "How far a talker's likelihood spreads: two standard deviations",
+    meaning: "Dashed: how far the glow spreads. Filled: where the talker is, nine times in ten",
     path: "M1 6a8 5 0 1 0 16 0a8 5 0 1 0-16 0",
   },
   { layer: "trails", label: "Trails", meaning: "Where a talker has been", path: "M1 9Q5 0 9 6T17 3" },

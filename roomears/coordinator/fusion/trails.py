@@ -11,7 +11,7 @@ from roomears.coordinator.fusion.maps import Spot, fuse
 from roomears.coordinator.fusion.settings import Fusion
 
 MOST_STEPS, SHORTEST_STEP_S = 8, 1.0
-_SURE, _WIDEST_M = 0.8, 0.35
+_SURE, _WIDEST_M = 0.8, 0.5
 
 Step = dict[int, tuple[float, float, float]]
 
