@@ -1,7 +1,7 @@
 """A mistake in a set-up or a recording: whose it is, what is wrong, what was done about it, and how to fix it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
@@ -88,6 +88,13 @@ class Fault(BaseModel):
         fix += "" if not fix or fix.endswith((".", "?")) else "."
         return cls(
             kind=kinds[0] if kinds else "other", node=node, channels=channels, what=what.removesuffix("."), fix=fix
+        )
+
+    def is_explained_by(self, others: Iterable["Fault"]) -> bool:
+        """Of two doubled channels, the one that was kept may be the copy, and then the two seem to be swapped."""
+        return self.kind in ("swapped", "mirrored") and any(
+            (other.kind, other.node, set(other.channels)) == ("doubled", self.node, set(self.channels))
+            for other in others
         )
 
     @property

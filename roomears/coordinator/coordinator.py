@@ -136,7 +136,7 @@ class Coordinator:
             rounds.geometry = Geometry(mapper.rig, surveys)
             mapper.forget_sound()
         self._rig = mapper.rig
-        self._note(*mapper.faults())
+        self._note(*(fault for fault in mapper.faults() if not fault.is_explained_by(self._faults)))
         return scribe
 
     def _pass(

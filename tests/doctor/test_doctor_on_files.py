@@ -70,6 +70,13 @@ def test_hum_and_clipping_cost_little(room):
     assert score(room, result).sdr_gain_db > 23  # 26.6 dB when clean
 
 
+def test_a_copy_that_comes_before_its_original_is_not_also_called_a_swap(room):
+    set_up = SetUp.of(room, "n2", 1)
+    set_up.own[0] = set_up.own[1]
+    faults = roomears.doctor(set_up.rig, audio=set_up.audio, rate=16000).faults
+    assert [(fault.node, fault.kind, fault.channels) for fault in faults] == [("n2", "doubled", (1, 0))]
+
+
 def test_a_long_recording_is_sampled_at_its_liveliest_from_end_to_end():
     blocks = schedule.plan((0, 3600 * 16000), {"a": (0, 3600 * 16000)})
     lively = [blocks[at] for at in (3, 70, 110, 199)]

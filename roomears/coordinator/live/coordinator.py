@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import cast
 
+from roomears.common.faults import Fault
 from roomears.common.membership import BEAT_S, Beat, Pulse, Refusal, Sound
 from roomears.common.messages import Record, States
 from roomears.common.rig import Rig
@@ -146,7 +147,12 @@ class LiveCoordinator:
 
     def _heard_faults(self) -> list[tuple[str, str]]:
         """Those that only all the nodes' sound together shows, each with its node."""
-        faults = [(fault.node, fault.sentence) for fault in self._separator.siting.sited.faults]
+        faults = [
+            (fault.node, fault.sentence)
+            for fault in self._separator.siting.sited.faults
+            if not (member := self._members.get(fault.node))
+            or not fault.is_explained_by(Fault.of_sentence(fault.node, said) for said in member.faults)
+        ]
         return [(name, _UNRELATED) for name in self._separator.unrelated] + faults
 
     def _fit_for_ring(self, present: dict[str, Member], now_s: float) -> list[str]:
