@@ -13,7 +13,6 @@ import numpy as np
 import roomears
 from roomears.common.faults import Fault
 from roomears.dsp.compiled import stay_on_one_core
-from roomears.dsp.units import RATE
 from roomears.sim import Scene, render, scenario_of_kind, score
 from roomears.sim.mistakes import MISTAKES, Mistake, SetUp
 
@@ -60,7 +59,7 @@ def _count(scenes: list[Scene], names: list[str], each: int) -> None:
     for name in names:
         tally = np.zeros(3, int)
         for scene, set_up in islice(_spoiled(MISTAKES[name], turns, len(scenes)), each):
-            faults = roomears.doctor(set_up.rig, audio=set_up.audio, rate=RATE).faults
+            faults = roomears.doctor(set_up.write(scene.folder.parent)).faults
             others = [fault for fault in faults if not MISTAKES[name].is_named(set_up, fault)]
             tally += 1, len(others) < len(faults), len(others)
             if others or not faults:
@@ -104,7 +103,7 @@ def _gain_db(scene: Scene, name: str) -> float:
     """Without the first node, tracks tick with another clock than the truth's, and cannot be scored."""
     nodes, seed = scene.scenario.nodes[name == "silent" :], scene.scenario.seed
     MISTAKES[name].make(set_up := SetUp.of(scene, nodes[seed % len(nodes)].name, seed))
-    return score(scene, roomears.separate(set_up.rig, audio=set_up.audio, rate=RATE)).sdr_gain_db or 0.0
+    return score(scene, roomears.separate(set_up.write(scene.folder.parent))).sdr_gain_db or 0.0
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -18,18 +19,22 @@ from roomears.sim.scene import Scene
 from roomears.sim.voices import clip_names, load_voice
 
 _STEP = 2.0**-15  # of a 16-bit recording
-_WRONG_RATES = (44100 / 48000, 48000 / 44100, 1 / 2, 2, 1 / 3, 3)
+_WRONG_RATES_HZ = ((44100, 48000), (48000, 44100), (48000, 16000), (16000, 48000), (16000, 44100))  # true, stated
 
 
 @dataclass
 class SetUp:
-    """A rig and its recordings at 16 kHz, of which `node` is to be spoiled. `channels` are those that were."""
+    """A rig and its recordings at 16 kHz, of which `node` is to be spoiled. `channels` are those that were.
+
+    `stated_hz` is the rate that the node's file would state.
+    """
 
     rig: Rig
     audio: dict[str, Floats]
     node: str
     rng: np.random.Generator
     channels: set[int] = field(default_factory=set)
+    stated_hz: int = RATE
 
     @classmethod
     def of(cls, scene: Scene, node: str, seed: int) -> Self:
@@ -38,6 +43,14 @@ class SetUp:
             samples, rate = soundfile.read(native_path(path), dtype="float32", always_2d=True)
             audio[own.name] = soxr.resample(samples, rate, RATE).T.copy() if rate != RATE else samples.T.copy()
         return cls(load_rig(scene.rig), audio, node, np.random.default_rng(seed))
+
+    def write(self, folder: Path) -> Rig:
+        """Saves the recordings, and returns the rig that names them."""
+        nodes = [node.model_copy(update={"file": folder / f"{at}.wav"}) for at, node in enumerate(self.rig.nodes)]
+        for node in nodes:
+            rate_hz = self.stated_hz if node.name == self.node else RATE
+            soundfile.write(native_path(node.paths[0]), self.audio[node.name].T, rate_hz, "FLOAT")
+        return self.rig.model_copy(update={"nodes": nodes})
 
     @property
     def own(self) -> Floats:
@@ -204,7 +217,8 @@ def _move(set_up: SetUp) -> None:
 
 
 def _wrong_rate(set_up: SetUp) -> None:
-    set_up.own = soxr.resample(set_up.own.T, RATE, RATE * set_up.rng.choice(_WRONG_RATES)).T
+    true_hz, set_up.stated_hz = set_up.rng.choice(_WRONG_RATES_HZ).tolist()
+    set_up.own = soxr.resample(set_up.own.T, RATE, true_hz).T
 
 
 def _other_room(set_up: SetUp) -> None:

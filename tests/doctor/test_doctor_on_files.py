@@ -70,6 +70,13 @@ def test_hum_and_clipping_cost_little(room):
     assert score(room, result).sdr_gain_db > 23  # 26.6 dB when clean
 
 
+def test_a_wrong_rate_in_a_files_header_is_named(room, tmp_path):
+    MISTAKES["wrong-rate"].make(set_up := SetUp.of(room, "n2", 1))
+    set_up.rig = set_up.rig.model_copy(update={"nodes": set_up.rig.nodes[:2]})
+    (fault,) = roomears.doctor(set_up.write(tmp_path)).faults
+    assert MISTAKES["wrong-rate"].is_named(set_up, fault) and f"{set_up.stated_hz} Hz" in fault.what
+
+
 def test_a_copy_that_comes_before_its_original_is_not_also_called_a_swap(room):
     set_up = SetUp.of(room, "n2", 1)
     set_up.own[0] = set_up.own[1]
