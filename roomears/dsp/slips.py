@@ -11,6 +11,7 @@ from roomears.dsp.units import Flags, Floats
 _SLACK = 1.3  # samples by which a growth may miss the smooth curve
 _SLACK_PER_MOMENT = 0.1
 _NEAR_MOMENTS = 4
+_FAR_MOMENTS = 256  # a fit's work grows with the square of its longest pair, which may span hours of silence
 _NARROWING = (8.0, 4.0, 2.0, 1.0, 0.5)  # samples: the scales of the robust loss, from step to step
 _STIFFNESSES = (1e2, 1e3, 1e4, 1e5, 1e6, 1e7)
 _LEAST_WANDER = 0.06  # samples; less than this costs the filters nothing
@@ -54,7 +55,7 @@ def _trust(found: Recurrences, curve: Floats, scale: float) -> Floats:
 
 def _fit(found: Recurrences, weights: Floats, moments: int, stiffness: float) -> Floats:
     """Least squares, with a penalty on the curve's bends and a slight one on its slope."""
-    used = weights > 0
+    used = (weights > 0) & (found.late - found.early <= _FAR_MOMENTS)
     early, late, growth, weights = found.early[used], found.late[used], found.growth[used], weights[used]
     width = int((late - early).max(initial=3))
     bands = np.zeros((width + 1, moments))
