@@ -12,9 +12,9 @@ from roomears.dsp.units import Floats
 
 _STARTS = 6
 _RIVAL_NATS, _RIVAL_SPREAD = 8.0, 1.0
-_WIDENING = np.array(
-    [1.3, 1.3, 1.7, 1.3, 1]
-)  # the loss has heavier tails than its curvature shows, most of all in height
+# The loss has heavier tails than its curvature shows, most of all in height.
+_WIDENING = np.array([1.23, 1.23, 1.7, 1.23, 1])
+_STILL_M = 0.004  # the error of a range to a head that does not sway
 _SIGMAS = 1.645  # that hold 90%
 
 
@@ -54,7 +54,7 @@ def best_of(problem: Problem, guesses: Guess, costs: Floats) -> Solution:
     widening = adjust.in_a_row(
         *(np.broadcast_to(_WIDENING[: own.shape[2]], own.shape) for own in (best.places, best.nodes))
     )
-    spread = spread * widening * widening.T + _spread_of_rivals(guesses, costs, np.sqrt(np.diag(spread)))
+    spread = _unsteadiness(problem) * spread * widening * widening.T + _spread_of_rivals(guesses, costs, np.sqrt(np.diag(spread)))
     edge, places, nodes = best.places.size, {}, {}
     for at, (number, place) in enumerate(zip(problem.places, best.places[0], strict=True)):
         own = slice(at * PLACE, at * PLACE + 3)
@@ -66,6 +66,12 @@ def best_of(problem: Problem, guesses: Guess, costs: Floats) -> Solution:
             pose[:3], Region.of(spread[own, own]), (yaw_deg + 180) % 360 - 180, min(error_deg, 180)
         )
     return Solution(best, float(costs[0]), places, nodes)
+
+
+def _unsteadiness(problem: Problem) -> float:
+    """Heads that sway give more blunders than the soundings' own errors allow for."""
+    weights = problem.paths.range_weights[problem.paths.range_weights > 0]
+    return max(1 / (_STILL_M * float(np.median(weights))), 1) if len(weights) else 1.0
 
 
 def _spread_of_rivals(guesses: Guess, costs: Floats, errors: Floats) -> Floats:
