@@ -13,7 +13,8 @@ from roomears.common.errors import InputError
 if TYPE_CHECKING:
     from roomears.common.rig import Rig
     from roomears.coordinator.layout.calibration import Calibration
-    from roomears.coordinator.layout.solution import Stance
+
+_ORIGIN = "sets the frame"
 
 
 def calibrate(
@@ -53,7 +54,7 @@ def calibrate(
 
         say("Listening. Talk for ten seconds at each of five or more places, between the nodes and round them.")
         found = calibrate_live(typed, anew, coordinator, key, seconds, lambda places: say(f"Places heard: {places}"))
-    remarks = {name: f"from sound, to {_error(found, name, stance)}" for name, stance in found.found.items()}
+    remarks = {name: _remark(found, name) for name in found.found}
     write_whole(out, rewritten(rig, out, found.rig, remarks).encode())
     _show(found, out)
 
@@ -67,15 +68,25 @@ def _from_files(rig: "Rig", anew: bool) -> "Calibration":
         return calibrate(rig, anew=anew, progress=progress)
 
 
-def _error(found: "Calibration", name: str, stance: "Stance") -> str:
-    has_yaw = any(node.name == name and node.yaw_deg is not None for node in found.rig.nodes)
-    return f"{100 * stance.region.major_m:.0f} cm" + f" and {stance.yaw_error_deg:.1f} degrees" * has_yaw
+def _remark(found: "Calibration", name: str) -> str:
+    within = _within(found, name)
+    return within if within == _ORIGIN else f"from sound, to {within}"
+
+
+def _within(found: "Calibration", name: str) -> str:
+    node = next(own for own in found.rig.nodes if own.name == name)
+    if not (stance := found.found.get(name)):
+        return "as given" if node.position else ""
+    if not found.keeps_frame and not stance.region.major_m:
+        return _ORIGIN
+    degrees = "" if node.yaw_deg is None else f" and {stance.yaw_error_deg:.1f} degrees"
+    return f"{100 * stance.region.major_m:.0f} cm{degrees}"
 
 
 def _show(found: "Calibration", out: Path) -> None:
     from roomears.cli.report import show_table
 
-    for warning in [*found.warnings, *(f"Node {name} has no pose: {why}." for name, why in found.left.items())]:
+    for warning in [*found.warnings, *(f"Node {name} was not placed: {why}." for name, why in found.left.items())]:
         say(f"Warning: {warning}", to_stderr=True)
     say(f"Heard speech from {found.places} places.\n")
     rows = [
@@ -83,9 +94,7 @@ def _show(found: "Calibration", out: Path) -> None:
             "Node": node.name,
             "Position (m)": ", ".join(f"{at:z.2f}" for at in node.position or ()),
             "Yaw (deg)": "" if node.yaw_deg is None else f"{node.yaw_deg:z.1f}",
-            "Within (90%)": _error(found, node.name, found.found[node.name])
-            if node.name in found.found
-            else "as given" * bool(node.position),
+            "Within (90%)": _within(found, node.name),
         }
         for node in found.rig.nodes
     ]

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, TypeAdapter
 
 from roomears.common.errors import InputError
 from roomears.common.messages import Record
-from roomears.common.rig import MAX_MICS, MAX_NODES, Name, NodeSpec, Room
+from roomears.common.rig import MAX_MICS, MAX_NODES, Name, NodeSpec, Rig, Room
 
 MOST_PLACES = 24
 
@@ -47,6 +47,10 @@ class Layout(Record):
     room: Room | None
     nodes: list[NodeSpec] = Field(max_length=MAX_NODES)
     soundings: list[Sounding] = Field(max_length=MOST_PLACES * MAX_NODES)
+
+    @property
+    def rig(self) -> Rig:
+        return Rig.model_construct(room=self.room, nodes=self.nodes)
 
 
 def write_soundings(path: Path, soundings: list[Sounding]) -> None:

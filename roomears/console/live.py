@@ -26,6 +26,7 @@ from roomears.console.views import last_step, node_view, talker_view
 from roomears.dsp.units import Floats
 from roomears.runtime.network.coordinator_driver import KeepingNow
 
+_FIGURES = {"zero_utc_s", "method", "output", "ring", "lap_ms", "delay_ms", "load"}
 _NO_RIG = Rig.model_construct(nodes=[])
 _NO_ARRAYS = "Maps need to know where each node's microphones are. Start the coordinator with a rig that lists them."
 
@@ -92,17 +93,9 @@ class Live(Subject):
     def state(self) -> api.State:
         feed, rig, edits = self._feed, self.rig(), self.edits()
         with self._lock:
-            status, talkers, notices, audio_stop_s = (
-                feed.status,
-                self._owners(edits),
-                list(feed.notices),
-                self._audio_stop_s(),
-            )
-        figures = (
-            status.model_dump(include={"zero_utc_s", "method", "output", "ring", "lap_ms", "delay_ms", "load"})
-            if status
-            else {}
-        )
+            status, notices = feed.status, list(feed.notices)
+            talkers, audio_stop_s = self._owners(edits), self._audio_stop_s()
+        figures = status.model_dump(include=_FIGURES) if status else {}
         phase, message = self._phase()
         return api.State(
             run=feed.run,
@@ -140,7 +133,7 @@ class Live(Subject):
 
     def soundings(self) -> tuple[Rig, list[Sounding]]:
         layout = self._running().driver.layout
-        return Rig.model_construct(room=layout.room, nodes=layout.nodes), layout.soundings
+        return layout.rig, layout.soundings
 
     def scene(self, wish: api.Wish) -> Scene:
         stop_s = self._feed.mapped_s

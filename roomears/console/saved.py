@@ -121,8 +121,7 @@ class Saved(Subject):
         now = self._now
         if not now.manifest.soundings:
             raise InputError("This result holds no soundings. Separate it again, with each node's microphones.")
-        self._folder.check(now.manifest.soundings)
-        return now.rig, read_soundings(self._folder.path / now.manifest.soundings)
+        return now.rig, read_soundings(self._folder.file(now.manifest.soundings))
 
     def scene(self, wish: Wish) -> Scene:
         now = self._now
@@ -200,9 +199,8 @@ class Saved(Subject):
             placed = placed_as(rig, load_rig(self._rig_path))
         except InputError as error:
             return rig, [NoticeView(text=shown(error), warning=True)]
-        return placed, [NoticeView(text=_MOVED.format(shown(self._rig_path)))] * (
-            placed.model_dump() != rig.model_dump()
-        )
+        is_moved = placed.model_dump() != rig.model_dump()
+        return placed, [NoticeView(text=_MOVED.format(shown(self._rig_path)))] if is_moved else []
 
 
 def _turned(talker: TalkerEntry, manifest: Manifest, rig: Rig) -> TalkerEntry:

@@ -45,6 +45,10 @@ class Paths:
         kept = {name: getattr(self, name) for name in ("whitening", "freedoms", "range_weights")}
         return replace(self, **{name: own * nodes.reshape(-1, *[1] * (own.ndim - 2)) for name, own in kept.items()})
 
+    def of_node(self, at: int) -> "Paths":
+        """As if there were no other."""
+        return Paths(*(getattr(self, own.name)[:, at : at + 1] for own in fields(self)))
+
 
 @dataclass(frozen=True)
 class Prior:
@@ -74,21 +78,25 @@ class Guess:
     def take(self, starts: Integers | Flags) -> Self:
         return replace(self, **{own.name: getattr(self, own.name)[starts] for own in fields(self)})
 
+    def of_node(self, at: int) -> "Guess":
+        """As if there were no other."""
+        one = np.s_[:, at : at + 1]
+        return Guess(self.places, self.nodes[one], self.hands[one], self.poses[one], self.pose_errors[one])
+
 
 def adjust(
     paths: Paths, prior: Prior, guess: Guess, slacks: tuple[Slack, ...], moves_places: bool = True
 ) -> tuple[Guess, Floats]:
     """The adjusted guesses, and their costs in nats. Errors count as `slacks` times larger, one stage after another."""
     guess = replace(guess, places=guess.places.copy(), nodes=guess.nodes.copy())
+    held = np.arange(0 if moves_places else guess.places[0].size)
     for slack in slacks:
         costs, gradients, curvatures = _linearised(paths, prior, guess, slack)
         damping, going = np.full(len(costs), 1e-3), np.arange(len(costs))
         for _ in range(_STEPS):
-            damped = curvatures[going] + (100 * damping[going] / slack[0] ** 2)[:, None, None] * np.eye(
-                gradients.shape[1]
-            )
-            if not moves_places:
-                damped[:, range(guess.places[0].size), range(guess.places[0].size)] = 1e30
+            stiffening = 100 * damping[going] / slack[0] ** 2
+            damped = curvatures[going] + stiffening[:, None, None] * np.eye(gradients.shape[1])
+            damped[:, held, held] = 1e30
             trial = _stepped(guess.take(going), -np.linalg.solve(damped, gradients[going, :, None])[..., 0])
             tried = _linearised(paths, prior, trial, slack)
             gains = costs[going] - tried[0]
@@ -205,9 +213,8 @@ def _capped(squares: Floats, freedoms: Floats | float, slack: float, most: Float
     """Costs and weights. An echo taken for the direct path may be anywhere, so it costs no more for being far off."""
     squares = squares / slack**2
     right, wrong = np.exp(-loss(squares, freedoms)), np.exp(-most)
-    return -np.log((right + wrong) / (1 + wrong)), (_weight(squares, freedoms) * right / (right + wrong) / slack**2)[
-        ..., None
-    ]
+    weights = _weight(squares, freedoms) * right / (right + wrong) / slack**2
+    return -np.log((right + wrong) / (1 + wrong)), weights[..., None]
 
 
 def _weight(squares: Floats, freedoms: Floats | float) -> Floats:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -51,23 +51,33 @@ def calibrate_live(
     """Listens until enough places are heard, or for `wait_s`. `tell` is given their number as it grows."""
     from roomears.runtime.network.client import Client
 
-    end_s, due_s, heard = time.monotonic() + wait_s, 0.0, 0
+    end_s, due_s, heard, layout = time.monotonic() + wait_s, 0.0, 0, None
     with closing(Client(coordinator, key).ask([AskLayout()])) as answers:
-        for layout in (answer for answer in answers if isinstance(answer, Layout)):
-            typed = _prepared(old := rig or Rig.model_construct(room=layout.room, nodes=layout.nodes), anew)
-            if (places := len({own.place for own in layout.soundings})) > heard:
-                tell(heard := places)
-                due_s = 0.0
-            if (is_last := time.monotonic() >= end_s) or (places >= _ENOUGH_PLACES and time.monotonic() >= due_s):
-                try:
-                    found = calibration.calibrate(_with_live_order(typed, layout), layout.soundings)
-                    if is_last or not found.left.keys() & {own.node for own in layout.soundings}:
-                        return _as_typed(typed, laid_over(found, old) if anew else found, [])
-                except InputError:
-                    if is_last:
-                        raise
-                due_s = time.monotonic() + _PATIENCE_S
-    raise AssertionError("the answers never end")
+        try:
+            for layout in (answer for answer in answers if isinstance(answer, Layout)):
+                _with_live_order(_prepared(rig or layout.rig, anew), layout)  # refuses at once what no sound mends
+                if (places := len({own.place for own in layout.soundings})) > heard:
+                    tell(heard := places)
+                    due_s = 0.0
+                if time.monotonic() >= end_s:
+                    break
+                if places >= _ENOUGH_PLACES and time.monotonic() >= due_s:
+                    with suppress(InputError):
+                        found = _from_layout(rig, anew, layout)
+                        if not found.left.keys() & {own.node for own in layout.soundings}:
+                            return found
+                    due_s = time.monotonic() + _PATIENCE_S
+        except ConnectionError:
+            if not heard:  # or else the coordinator has stopped, and what it heard may be enough
+                raise
+    assert layout
+    return _from_layout(rig, anew, layout)
+
+
+def _from_layout(rig: Rig | None, anew: bool, layout: Layout) -> Calibration:
+    typed = _prepared(old := rig or layout.rig, anew)
+    found = calibration.calibrate(_with_live_order(typed, layout), layout.soundings)
+    return _as_typed(typed, laid_over(found, old) if anew else found, [])
 
 
 def _prepared(rig: Rig, anew: bool) -> Rig:
@@ -80,7 +90,7 @@ def _prepared(rig: Rig, anew: bool) -> Rig:
 def _with_live_order(rig: Rig, layout: Layout) -> Rig:
     mics = {node.name: node.mics for node in layout.nodes}
     for node in rig.nodes:
-        if node.mics and node.name in mics and len(mics[node.name] or ()) != len(node.mics):
+        if node.mics and node.name in mics and not mends.has_shape(node, mics[node.name]):
             raise InputError(
                 f"The coordinator's rig gives node {node.name!r} other microphones. Start it with this rig."
             )
@@ -91,13 +101,7 @@ def _with_live_order(rig: Rig, layout: Layout) -> Rig:
 def _as_typed(typed: Rig, found: Calibration, warnings: list[str]) -> Calibration:
     """With each mended order of microphones put as `channels`."""
     pairs = list(zip(typed.nodes, found.rig.nodes, strict=True))
-    mended = [
-        fault for own, node in pairs for fault in mends.differences(own, own.model_copy(update={"mics": node.mics}))
-    ]
-    said = tuple(f"Node {fault.node}: {fault.what}" for fault in mended)
-    warnings = [own for own in warnings if not own.startswith(said)] + [
-        f"{own}. The new rig has that right." for own in said
-    ]
-    return replace(
-        found, rig=found.rig.model_copy(update={"nodes": [mends.rewired(*pair) for pair in pairs]}), warnings=warnings
-    )
+    said = tuple(f"Node {fault.node}: {fault.what}" for pair in pairs for fault in mends.of_order(*pair))
+    others = [own for own in [*warnings, *found.warnings] if not own.startswith(said)]
+    rig = found.rig.model_copy(update={"nodes": [mends.rewired(*pair) for pair in pairs]})
+    return replace(found, rig=rig, warnings=others + [f"{own}. The new rig has that right." for own in said])

@@ -10,6 +10,7 @@ from roomears.common.states import Glimpse, total
 from roomears.common.updates import LiveTalker, Status
 from roomears.coordinator.fusion.maps import fuse
 from roomears.coordinator.fusion.settings import Fusion
+from roomears.coordinator.layout.mapper import ROUGH
 from roomears.coordinator.live.learning import learner
 from roomears.coordinator.options import Options
 from roomears.dsp.units import RATE
@@ -135,6 +136,7 @@ def test_an_overloaded_slow_path_skips_ahead_and_no_audio_is_dropped(talk):
     assert_unbroken(run)
     assert worst_delay_s(run) < 0.4
     assert run.quality(after_s=12.5).sir_db > 10
+    assert min(talker.uncertainty.major_m for talker in run.status.talkers) < ROUGH.major_m, "nothing was sounded"
 
 
 def test_one_whose_filter_has_faded_comes_back_under_the_same_id(talk, monkeypatch):

@@ -1,26 +1,24 @@
-"""Finds the poses that a rig lacks. A few nodes are tried at random, and the rest are added one by one."""
+"""Finds the poses that a rig lacks, and judges whether the sound fixes them."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from roomears.common.errors import InputError
-from roomears.common.rig import NodeSpec, Rig
+from roomears.common.rig import NodeSpec, Rig, Room
 from roomears.common.rig_file import Pose, moved
 from roomears.common.soundings import Sounding
 from roomears.coordinator.layout import mends
-from roomears.coordinator.layout.problem import SLACKS, UNKNOWN, Problem, ranked
-from roomears.coordinator.layout.search import FROM_AFAR, distinct, scattered, with_node
-from roomears.coordinator.layout.solution import Solution, Stance, best_of
+from roomears.coordinator.layout.poses import BLUNDER, straying
+from roomears.coordinator.layout.problem import Problem
+from roomears.coordinator.layout.search import search
+from roomears.coordinator.layout.solution import Solution, Stance
 from roomears.dsp import adjust
-from roomears.dsp.adjust import Guess
 from roomears.dsp.field import hears_azimuth, row_normal
 
-FEWEST_PLACES = 3
+FEWEST_PLACES, MOST_NODES = 3, 24
 MOST_ERROR_M, MOST_ERROR_DEG = 0.5, 15.0
 
-_FIRST_NODES, _FIRST_STARTS = 3, 600
-_KEPT = 16
 _FIXED = 1e-4
 _WORST_FIT = 0.5  # of the soundings may be blunders
 _MORE_PLACES = (
@@ -44,31 +42,28 @@ class Calibration:
 def calibrate(rig: Rig, soundings: list[Sounding]) -> Calibration:
     """Poses that the rig has stay, and set the frame. With too few for that, the room is dropped."""
     check_rig(rig)
-    sought = wanted(rig)
-    keeps_frame = _fixes_frame([node for node in rig.nodes if any(own.node == node.name for own in soundings)])
-    rig = rig if keeps_frame else rig.model_copy(update={"room": None})
     problem = Problem(rig, rig.nodes, soundings)
     _check_heard(problem)
-    if not keeps_frame:
+    if not (keeps_frame := _fixes_frame(problem.nodes)):
+        _check_none_adrift(rig, problem)
+        rig = rig.model_copy(update={"room": None})
         problem = _anchored(rig, problem, soundings)
-    solution = _search(problem)
+    solution = search(problem)
     _check_fit(problem, solution)
-    stances = {node.name: (node, solution.nodes[node.name]) for node in sought if node.name in solution.nodes}
-    found = {name: stance for name, (node, stance) in stances.items() if _is_fixed(node, stance)}
-    left = {node.name: _why_not(node, solution) for node in sought if node.name not in found}
-    unsure = [name for name, (node, _) in stances.items() if name in left and _turns(node)]
-    if len(problem.nodes) - len(stances) + len(found) < 2 or 2 * len(unsure) >= len(stances) > 0:
-        raise InputError(f"The sound does not fix {', '.join(left)}. {_advice(problem, keeps_frame)}")
-    hands = dict(zip(problem.layouts, solution.guess.hands[0], strict=True))
-    posed = moved(rig, {name: _pose(stances[name][0], stance) for name, stance in found.items()})
-    nodes = [mends.mirrored(node) if node.name in found and hands[node.name] < 0 else node for node in posed.nodes]
-    return Calibration(posed.model_copy(update={"nodes": nodes}), found, left, len(problem.places), keeps_frame)
+    found, left = _judged(wanted(rig), problem, solution, keeps_frame)
+    warnings = _disputes(problem, solution) if keeps_frame else []
+    return Calibration(_posed(rig, problem, solution, found), found, left, len(problem.places), keeps_frame, warnings)
 
 
 def check_rig(rig: Rig) -> None:
     """Raises `InputError` if no sound could calibrate it."""
     if len(rig.nodes) < 2:
         raise InputError("Calibration finds where nodes are from one another, so it needs two or more.")
+    if len(rig.nodes) > MOST_NODES:
+        raise InputError(
+            f"Calibration takes up to {MOST_NODES} nodes, and the rig has {len(rig.nodes)}. "
+            "Calibrate a group at a time, each with two nodes whose poses are known."
+        )
     if not wanted(rig):
         raise InputError("Every node has a position and a yaw. Remove those that are to be found, or pass --all.")
     if not any(map(_turns, rig.nodes)):
@@ -101,16 +96,22 @@ def _check_heard(problem: Problem) -> None:
         raise InputError(f"Speech came from only {places} place{'s' * (places > 1)}. {_MORE_PLACES}")
 
 
+def _check_none_adrift(rig: Rig, problem: Problem) -> None:
+    """A pose in the rig would mean nothing in a new frame that its node had no part in."""
+    for node in rig.nodes:
+        if node.name not in problem.layouts and (node.position or node.yaw_deg is not None):
+            raise InputError(
+                f"Node {node.name} has a pose, but the others cannot be placed from it: {_why_unheard(node)}. "
+                "Or pass --all to find every pose anew."
+            )
+
+
 def _anchored(rig: Rig, problem: Problem, soundings: list[Sounding]) -> Problem:
     """With what the frame lacks given by the first node that can."""
     nodes = list(problem.nodes)
     origin = next((at for at, node in enumerate(nodes) if node.position), 0)
-    axis = next(
-        at
-        for has_yaw in (True, False)
-        for at, node in enumerate(nodes)
-        if _turns(node) and (node.yaw_deg is not None) >= has_yaw
-    )
+    arrays = [at for at, node in enumerate(nodes) if _turns(node)]
+    axis = next((at for at in arrays if nodes[at].yaw_deg is not None), arrays[0])
     nodes[origin] = nodes[origin].model_copy(update={"position": nodes[origin].position or (0.0, 0.0, 0.0)})
     nodes[axis] = nodes[axis].model_copy(update={"yaw_deg": nodes[axis].yaw_deg or 0.0})
     anchored = Problem(rig, nodes, soundings)
@@ -118,51 +119,90 @@ def _anchored(rig: Rig, problem: Problem, soundings: list[Sounding]) -> Problem:
     return anchored
 
 
-def _search(problem: Problem) -> Solution:
-    known = problem.base.pose_errors[0] < UNKNOWN
-    order = np.lexsort((-problem.paths.freedoms.sum(axis=0).clip(max=3 * len(problem.places)), -known.sum(axis=1)))
-    among = np.isin(np.arange(len(order)), order[: max(_FIRST_NODES, known[:, 0].sum())])
-    guess = scattered(
-        problem, problem.copies(_FIRST_STARTS), among, problem.base.poses[:, known[:, 0], :2].mean(axis=1), True
-    )
-    guess, costs = problem.solve(problem.seated(guess, among), among, FROM_AFAR)
-    for at in order[among.sum() :]:
-        guess, costs = with_node(problem, distinct(guess, _KEPT), among, at, True)
-        among[at] = True
-    for at in order if len(order) <= 2 * _FIRST_NODES else ():  # the first few may have settled on a near miss
-        others = np.arange(len(order)) != at
-        again, again_costs = with_node(
-            problem, problem.solve(distinct(guess, _KEPT), others, SLACKS[1:])[0], others, at, True
-        )
-        guess, costs = ranked(Guess.joined([guess, again]), np.append(costs, again_costs))
-    return best_of(problem, guess, costs)
-
-
 def _check_fit(problem: Problem, solution: Solution) -> None:
     paths, heard = adjust.misfits(problem.paths, solution.guess)[0][0], problem.paths.freedoms > 0
-    if np.mean(paths[heard] > 16 * problem.paths.freedoms[heard]) > _WORST_FIT:
+    if np.mean(paths[heard] > BLUNDER * problem.paths.freedoms[heard]) > _WORST_FIT:
         raise InputError(
             f"No layout fits what was heard. Run `roomears doctor`, and check each node's microphones. {_MORE_PLACES}"
         )
 
 
-def _is_fixed(node: NodeSpec, stance: Stance) -> bool:
-    return stance.region.major_m < MOST_ERROR_M and (stance.yaw_error_deg < MOST_ERROR_DEG or not _turns(node))
+def _judged(
+    sought: list[NodeSpec], problem: Problem, solution: Solution, keeps_frame: bool
+) -> tuple[dict[str, Stance], dict[str, str]]:
+    """The nodes that the sound fixes, and why it fixes no other. Raises `InputError` if they are too few."""
+    found, left = {}, {}
+    for node in sought:
+        if why := _why_not(node, solution):
+            left[node.name] = why
+        else:
+            found[node.name] = solution.nodes[node.name]
+    heard = [node for node in sought if node.name in solution.nodes]
+    if not heard:
+        raise InputError(" ".join(f"Node {name} cannot be placed: {why}." for name, why in left.items()))
+    unsure = [node for node in heard if node.name in left]
+    if not found or len(problem.nodes) - len(unsure) < 2 or 2 * sum(map(_turns, unsure)) >= len(heard):
+        raise InputError(f"The sound does not fix {', '.join(left)}. {_advice(problem, keeps_frame)}")
+    return found, left
 
 
 def _why_not(node: NodeSpec, solution: Solution) -> str:
-    if node.name in solution.nodes:
-        return f"it is fixed only to {solution.nodes[node.name].region.major_m:.1f} m. Speak from more places near it"
-    return "it heard no talker clearly" if node.mics else "the rig does not list its microphones. Add 'array' or 'mics'"
+    """Empty if the sound fixes it."""
+    if not (stance := solution.nodes.get(node.name)):
+        return _why_unheard(node)
+    if stance.region.major_m >= MOST_ERROR_M:
+        return f"it is fixed only to {stance.region.major_m:.1f} m. Speak from more places near it"
+    if stance.yaw_error_deg >= MOST_ERROR_DEG and _turns(node):
+        return f"its yaw is fixed only to {stance.yaw_error_deg:.0f}°. Speak from more places round it"
+    return ""
+
+
+def _why_unheard(node: NodeSpec) -> str:
+    if node.mics:
+        return "it heard no talker clearly. Check it with `roomears doctor`"
+    return "the rig does not list its microphones. Add 'array' or 'mics'"
 
 
 def _advice(problem: Problem, keeps_frame: bool) -> str:
     if not keeps_frame and all(len(mics) < 2 or row_normal(mics) is not None for mics in problem.layouts.values()):
         return "Microphones in rows cannot tell a room from its mirror image. Give two nodes' poses in the rig."
-    return _MORE_PLACES
+    return f"{_MORE_PLACES} Check the poses and the channels that the rig gives, too." if keeps_frame else _MORE_PLACES
 
 
-def _pose(node: NodeSpec, stance: Stance) -> Pose:
-    yaw_deg = round(stance.yaw_deg, 1) + 0.0 if _turns(node) else None
-    position = node.position or tuple((stance.point.round(3) + 0.0).tolist())
-    return Pose(position=position, yaw_deg=yaw_deg if node.yaw_deg is None else node.yaw_deg)
+def _disputes(problem: Problem, solution: Solution) -> list[str]:
+    """The given poses that the fit had to give up."""
+    warnings = []
+    for at, node in enumerate(problem.nodes):
+        turned, shifted = straying(problem, at, solution.nodes[node.name])
+        if (node.position and shifted > 1) or (node.yaw_deg is not None and _turns(node) and turned > 1):
+            warnings.append(
+                f"Node {node.name}: its pose in the rig disagrees with the sound, and is kept as it is. "
+                "Measure it again, or remove it and calibrate again."
+            )
+    return warnings
+
+
+def _posed(rig: Rig, problem: Problem, solution: Solution, found: dict[str, Stance]) -> Rig:
+    """With the poses that were found, and those nodes' microphones turned over if they sound so."""
+    hands = dict(zip(problem.layouts, solution.guess.hands[0], strict=True))
+    mirrored = [name for name in found if hands[name] < 0]
+    if len(mirrored) == len(found) > 1 and sum(node.position is not None for node in problem.nodes) < 3:
+        raise InputError(
+            f"{', '.join(mirrored)} all sound mirrored, so a node whose pose is given probably has its channels the "
+            "other way round. Correct its 'channels', or pass --all."
+        )
+    posed = moved(rig, {node.name: _pose(node, found[node.name], rig.room) for node in rig.nodes if node.name in found})
+    nodes = [mends.mirrored(node) if node.name in mirrored else node for node in posed.nodes]
+    return posed.model_copy(update={"nodes": nodes})
+
+
+def _pose(node: NodeSpec, stance: Stance, room: Room | None) -> Pose:
+    """What the node has stays. Adding 0.0 turns -0.0 into 0.0."""
+    point = mends.indoors(stance.point.round(3), room) + 0.0
+    if not node.position and (outside_m := np.linalg.norm((point - stance.point)[:2])) > MOST_ERROR_M:
+        raise InputError(
+            f"Node {node.name} sounds {outside_m:.1f} m outside the room. "
+            "Check the room's size and the poses that the rig gives, or pass --all."
+        )
+    yaw_deg = round(stance.yaw_deg, 1) + 0.0 if node.yaw_deg is None and _turns(node) else node.yaw_deg
+    return Pose(position=node.position or tuple(point.tolist()), yaw_deg=yaw_deg)

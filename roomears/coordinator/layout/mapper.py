@@ -33,6 +33,8 @@ class Mapper:
         """Takes the user's rig anew, and returns whether it differs. A node that is as it was keeps its mends."""
         if rig == self._typed:
             return False
+        for gone in {own.name for own in self._typed.nodes} - {own.name for own in rig.nodes}:
+            self.ledger.forget(gone)
         kept = {
             typed.name: own for typed, own in zip(self._typed.nodes, self.rig.nodes, strict=True) if typed in rig.nodes
         }
@@ -61,7 +63,8 @@ class Mapper:
         if self.rig is before and (problem := self._problem({})):
             self._undecided = finding = wrong_pose(problem, refine(problem))
             if finding and not finding.rivals:
-                self._replace(mends.reposed(_node(self.rig, finding.node), _node(self._typed, finding.node), finding))
+                node, typed = _node(self.rig, finding.node), _node(self._typed, finding.node)
+                self._replace(mends.reposed(node, typed, finding, self.rig.room))
         return self.rig != before
 
     def faults(self) -> list[Fault]:
@@ -82,7 +85,7 @@ class Mapper:
 
     def _problem(self, rough: Mapping[int, Floats]) -> Problem | None:
         soundings = self.ledger.soundings()
-        turning = {own.node for own in soundings if len(own.mics) > 1}
+        turning = {own.node for own in soundings if len(own.mics) > 1}  # one microphone needs no yaw
         placed = [
             own for own in self.rig.nodes if own.position and (own.yaw_deg is not None or own.name not in turning)
         ]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from roomears.common.faults import Fault, Kind
-from roomears.common.rig import NodeSpec
+from roomears.common.rig import NodeSpec, Point, Room
 from roomears.coordinator.layout.order import keeps_shape
 from roomears.coordinator.layout.poses import MOVED_M, TURNED_DEG, Finding
 from roomears.dsp.adjust import turned
@@ -21,10 +21,10 @@ def reordered(node: NodeSpec, used: tuple[int, ...], order: list[int]) -> NodeSp
     return _with_mics(node, mics)
 
 
-def reposed(node: NodeSpec, typed: NodeSpec, finding: Finding) -> NodeSpec:
+def reposed(node: NodeSpec, typed: NodeSpec, finding: Finding, room: Room | None) -> NodeSpec:
     """Where another order of the channels explains a turn, that is taken, with the yaw that the user `typed`."""
     if finding.position is not None:
-        node = node.model_copy(update={"position": tuple(finding.position.round(2).tolist())})
+        node = node.model_copy(update={"position": tuple(indoors(finding.position.round(2), room).tolist())})
     if finding.yaw_deg is None:
         return node
     mics, hand = np.array(node.mics), np.array(-1.0 if finding.is_mirrored else 1.0)
@@ -34,11 +34,24 @@ def reposed(node: NodeSpec, typed: NodeSpec, finding: Finding) -> NodeSpec:
     return (mirrored(node) if finding.is_mirrored else node).model_copy(update={"yaw_deg": round(finding.yaw_deg, 1)})
 
 
+def indoors(point: Floats, room: Room | None) -> Floats:
+    """The nearest point in the room. A rig that has a node outside it does not load."""
+    return point.clip(0, room.size) if room else point
+
+
 def mirrored(node: NodeSpec) -> NodeSpec:
     """With its own y turned over."""
     mics = np.array(node.mics)
     order = _order(mics, image := mics * [1, -1, 1], _SAME)
     return _with_mics(node, image if order is None else mics[order])
+
+
+def has_shape(node: NodeSpec, mics: list[Point] | None) -> bool:
+    """Whether these could be its microphones once mended: in any order, and perhaps mirrored."""
+    if not mics or not node.mics or len(mics) != len(node.mics):
+        return False
+    images = (np.array(node.mics) * [1, hand, 1] for hand in (1, -1))
+    return len(mics) == 1 or any(_order(image, np.array(mics), _SAME) is not None for image in images)
 
 
 def rewired(typed: NodeSpec, node: NodeSpec) -> NodeSpec:
@@ -54,8 +67,13 @@ def channels_for(typed: NodeSpec, node: NodeSpec) -> list[int] | None:
     return None if order is None else np.take(_channels(typed), np.argsort(order)).tolist()
 
 
+def of_order(typed: NodeSpec, node: NodeSpec) -> list[Fault]:
+    """How their microphones differ, if they do."""
+    return [_of_channels(typed, node)] if node.mics != typed.mics else []
+
+
 def differences(typed: NodeSpec, node: NodeSpec) -> list[Fault]:
-    faults = [_of_channels(typed, node)] if node.mics != typed.mics else []
+    faults = of_order(typed, node)
     said, fixes = [], []
     if (
         node.position
@@ -100,7 +118,8 @@ def _of_channels(typed: NodeSpec, node: NodeSpec) -> Fault:
         "rotated": f"{listed} are rotated",
     }[kind]
     if kind == "rotated" or len(mics) == 2:
-        (x, y, _), (to_x, to_y, _) = (mics - mics.mean(axis=0))[[mic := channels.index(wrong[0]), order[mic]]]
+        mic = channels.index(wrong[0])
+        (x, y, _), (to_x, to_y, _) = (mics - mics.mean(axis=0))[[mic, order[mic]]]
         yaw_deg = (typed.yaw_deg or 0) + np.angle(complex(to_x, to_y) / complex(x, y), deg=True)
         fix += f". If it is the array that is turned, write yaw_deg = {(yaw_deg + 180) % 360 - 180:.0f} instead"
     elif typed.position is None or typed.yaw_deg is None:

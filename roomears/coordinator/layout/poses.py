@@ -12,12 +12,18 @@ from roomears.dsp.field import hears_azimuth, row_normal
 from roomears.dsp.units import Floats
 
 TURNED_DEG, MOVED_M = 8.0, 0.25  # a smaller error is only refined
+BLUNDER = 16.0  # variances
 
 # Whether it is turned, moved and mirrored, and the price in nats of believing so. `adjust` prices a mirror.
-_MISTAKES = ((True, False, False, 5.0), (True, False, True, 1.0), (False, True, False, 8.0), (True, True, False, 12.0))
+_MISTAKES = (
+    (True, False, False, 5.0),
+    (True, False, True, 1.0),
+    (False, True, False, 8.0),
+    (True, True, False, 12.0),
+    (True, True, True, 12.0),
+)
 _SURE_NATS, _CLEAR_NATS, _WRONG_NATS = 1.5, 3.0, 8.0
 _MOST_SUSPECTS = 4
-_BLUNDER = 16.0  # variances
 
 
 @dataclass(frozen=True)
@@ -49,17 +55,14 @@ def wrong_pose(problem: Problem, solution: Solution) -> Finding | None:
 
 def _suspects(problem: Problem, solution: Solution) -> list[int]:
     """None if all fits. The fit may have put the blame on the wrong node, so then the others are tried too."""
-    (paths, ranges), freedoms = (
-        (own[0] for own in adjust.misfits(problem.paths, solution.guess)),
-        problem.paths.freedoms,
-    )
-    blunders = (paths > _BLUNDER * freedoms.clip(1)).sum(axis=0) + (ranges > _BLUNDER).sum(axis=0) * 0.7
-    strays = [_straying(problem, at, solution.nodes[node.name]) for at, node in enumerate(problem.nodes)]
+    (paths,), (ranges,) = adjust.misfits(problem.paths, solution.guess)
+    blunders = (paths > BLUNDER * problem.paths.freedoms.clip(1)).sum(axis=0) + (ranges > BLUNDER).sum(axis=0) * 0.7
+    strays = [straying(problem, at, solution.nodes[node.name]) for at, node in enumerate(problem.nodes)]
     doubts = np.maximum(2 * blunders / len(problem.places), np.max(strays, axis=1) / 0.7)
     return np.argsort(-doubts)[:_MOST_SUSPECTS].tolist() if doubts.max() >= 1 else []
 
 
-def _straying(problem: Problem, at: int, stance: Stance) -> tuple[float, float]:
+def straying(problem: Problem, at: int, stance: Stance) -> tuple[float, float]:
     """How far it is turned and moved from the rig's pose, over what counts as wrong."""
     pose = problem.base.poses[0, at]
     turn_deg = abs((stance.yaw_deg - np.degrees(pose[3]) + 180) % 360 - 180)
@@ -78,10 +81,10 @@ def _cases(problem: Problem, at: int) -> list[tuple[float, Finding]]:
         guess.hands[:, at] = -1 if mirrors else 1
         guess.pose_errors[:, at] = np.where([moves, moves, False, turns], UNKNOWN, guess.pose_errors[:, at])
         solution = best_of(problem, *with_node(problem, guess, others, at, mirrors=False))
-        turned, moved = _straying(problem, at, stance := solution.nodes[name])
+        turned, moved = straying(problem, at, stance := solution.nodes[name])
         is_turned = turned > max(1, 1.5 * stance.yaw_error_deg / TURNED_DEG)
         is_moved = moved > max(1, 1.5 * stance.region.major_m / MOVED_M)
-        if mirrors or (is_turned >= turns and is_moved >= moves):
+        if (is_turned or mirrors or not turns) and (is_moved or not moves):
             finding = Finding(name, stance.point if moves else None, stance.yaw_deg if turns else None, mirrors)
             cases.append((solution.cost + price, finding))
     return cases

@@ -22,9 +22,11 @@ _RANGE_ERROR_M = 0.004
 
 
 def layout_of(rig: Rig, array: Array) -> Floats | None:
-    """The microphones in the node's own frame. A node's only one needs no layout."""
+    """The microphones in the node's own frame, if the rig has them. A node's only one needs no layout."""
     name, mics = array
-    listed = next(node.mics for node in rig.nodes if node.name == name)
+    if not (node := next((own for own in rig.nodes if own.name == name), None)):
+        return None
+    listed = node.mics
     if listed is None:
         return np.zeros((1, 3)) if len(mics) == 1 else None
     return np.array(listed)[list(mics)] if max(mics) < len(listed) else None
@@ -41,26 +43,22 @@ def sound(
     heard = [row for row, label in enumerate(labels) if label in glimpse.labels and label != REST]
     if len(layouts) < 2 or not heard:
         return []
-    rough = {array: _rough_delays(glimpse, array, mics) for array, mics in layouts.items()}
+    rough = [_rough_delays(glimpse, array, mics) for array, mics in layouts.items()]
     array_of_mic = np.repeat(np.arange(len(layouts)), [len(mics) for mics in layouts.values()])
     crossed = flight.crossed(tracks, np.concatenate([audio[array] for array in layouts]))
 
     def of_talker(row: int) -> list[Sounding]:
-        delays_s, scores = zip(
-            *((own[0][at], own[1][at]) for own in rough.values() for at in [glimpse.labels.index(labels[row])]),
-            strict=True,
-        )
-        if not (found := flight.follow(crossed[row], array_of_mic, np.concatenate(delays_s))):
+        talker = labels[row]
+        label_at = glimpse.labels.index(talker)
+        rough_s = [delays_s[label_at] for delays_s, _ in rough]
+        if not (found := flight.follow(crossed[row], array_of_mic, np.concatenate(rough_s))):
             return []
-        soundings = (
-            _sounding(labels[row], array, delays_s[at], scores[at], found, at, found.delays_s[array_of_mic == at])
-            for at, array in enumerate(layouts)
-        )
-        return [
-            own.model_copy(update={"path_error_m": _DOUBTED_ERROR_M}) if own.node in doubted else own
-            for own in soundings
-            if own
-        ]
+        soundings = []
+        for at, (array, (_, scores)) in enumerate(zip(layouts, rough, strict=True)):
+            direct_s = found.delays_s[array_of_mic == at]
+            if own := _sounding(talker, array, rough_s[at], scores[label_at], found, at, direct_s):
+                soundings.append(_doubted(own) if own.node in doubted else own)
+        return soundings
 
     return [sounding for own in each(of_talker, heard) for sounding in own]
 
@@ -90,6 +88,10 @@ def _rough_delays(glimpse: Glimpse, array: Array, mics: Floats) -> tuple[Floats,
     lookup, delays_s = compass(mics)
     coherence, scores = lookup.scored(glimpse, array, HZ > 0)
     return delays_s[coherence.argmax(axis=1)], scores
+
+
+def _doubted(sounding: Sounding) -> Sounding:
+    return sounding.model_copy(update={"path_error_m": _DOUBTED_ERROR_M})
 
 
 def _sounding(

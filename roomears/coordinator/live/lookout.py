@@ -102,10 +102,8 @@ class Lookout:
         tracks, speaking = (np.zeros((len(labels), LEAD + _SPAN), kind) for kind in (np.float32, bool))
         for talker, piece in self._pieces:
             if (first := max(piece.start, start)) < (last := min(piece.stop, start + LEAD + _SPAN)):
-                at, into = (
-                    np.arange(first, last) - piece.start,
-                    (labels.index(talker), slice(first - start, last - start)),
-                )
+                at = np.arange(first, last) - piece.start
+                into = labels.index(talker), slice(first - start, last - start)
                 tracks[into] = piece.audio[at]
                 speaking[into] = piece.speaking[at * len(piece.speaking) // len(piece.audio)]
         return labels, tracks, speaking

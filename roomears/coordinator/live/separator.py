@@ -31,6 +31,7 @@ _USUAL_LATENCY_S = 0.5
 _STALLED_S = 0.75  # a node whose audio is this far behind the rest holds up no round
 _ABSENT_S = 1.5
 _ROUNDS_KEPT = 8
+_MOST_PASSED_OVER = 2  # lessons that go before a window of soundings. On a busy machine there is always another
 _NODES_IN_FILTERS = 16
 _MICS_IN_ALL, _MICS_FOR_MASKS = 24, 8
 _MICS_FOR_MAPS = 4  # of a node. A pair hears both its sides alike
@@ -59,7 +60,7 @@ class Separator:
         self._wirings: dict[str, Wiring] = {}
         self._rig: Rig | None = None
         self._rounds: list[Round] = []
-        self._learnt_to = 0
+        self._learnt_to = self._passed_over = 0
         self._position = 0.0
         self._shortfall: str | None = None
 
@@ -119,9 +120,13 @@ class Separator:
         reels, hop = self._sounding(_ABSENT_S), self._stft.hop
         reels = {name: reel for name, reel in reels.items() if name in self._wirings}
         stop = (min((reel.span[1] for reel in reels.values()), default=0) - self._stft.frame) // hop + 1
-        if not reels or self._rig is None or (stop - self._learnt_to) * hop < BLOCK:
-            window, self._lookout.window = self._lookout.window, None
-            return self.siting.job(self._typed, window, self._wirings, self._rough) if window else None
+        has_lesson = bool(reels) and (stop - self._learnt_to) * hop >= BLOCK
+        if (window := self._lookout.window) and (not has_lesson or self._passed_over >= _MOST_PASSED_OVER):
+            self._lookout.window, self._passed_over = None, 0
+            return self.siting.job(self._typed, window, self._wirings, self._rough)
+        if not has_lesson or self._rig is None:
+            return None
+        self._passed_over += bool(window)
         wirings = {name: self._wirings[name] for name in reels}
         most = self._mics_in_output()
         channels = {

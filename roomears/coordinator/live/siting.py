@@ -62,14 +62,15 @@ class Siting:
     def _step(self, rig: Rig, window: Window, wirings: dict[str, Wiring], rough: dict[int, Floats]) -> Sited:
         if any(self._wirings.get(name, own) != own for name, own in wirings.items() if name in self.sited.mends):
             self._mapper = Mapper(Rig.model_construct(nodes=[]))  # a faulty channel may have misled the mend
-        self._wirings |= wirings
+        names = {node.name for node in rig.nodes}
+        self._wirings = {name: own for name, own in (self._wirings | wirings).items() if name in names}
         mapper, doubted = self._mapper, [name for name, own in wirings.items() if own.inverted]
         if mapper.retype(rig):
             self._windows = 0
         for name, serial in window.serials.items():
             if self._serials.get(name) != serial:
                 mapper.ledger.forget(name, only_ranges=True)
-        self._serials |= window.serials
+        self._serials = {name: own for name, own in (self._serials | window.serials).items() if name in names}
         mapper.hear(*window.joined(), doubted)
         self._windows += 1
         if (self._windows.bit_count() == 1 or self._windows % _MOST_UNCHECKED == 0) and mapper.mend():
