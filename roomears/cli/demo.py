@@ -1,9 +1,7 @@
 """`roomears demo`."""
 
-import os
 import shutil
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +9,7 @@ import typer
 
 from roomears.cli.console import listening, serve_result
 from roomears.cli.options import ConsoleCert, ConsoleHost, ConsoleKey, ConsolePort, NoConsole
+from roomears.cli.places import unused
 from roomears.cli.separate import Overwrite, separate_into
 from roomears.cli.text import say
 from roomears.runtime.network.address import THIS_MACHINE
@@ -40,7 +39,7 @@ def demo(
     from roomears.cli.report import show_result
     from roomears.common.destination import check_destination
 
-    folder = out or _unused(DEFAULT_FOLDER)
+    folder = out or unused(DEFAULT_FOLDER)
     check_destination(folder, overwrite)
     with listening(console_host, console_port, console_cert, console_key, no_console) as access:
         say("Simulating a room with several talkers and unsynchronised arrays. The voices are synthesised.")
@@ -53,16 +52,11 @@ def demo(
             serve_result(folder, rig_path, access)
 
 
-def _unused(path: Path) -> Path:
-    candidates = (path if number == 1 else path.with_name(f"{path.name}-{number}") for number in count(1))
-    return next(candidate for candidate in candidates if not os.path.lexists(candidate))
-
-
 def _render_and_separate(folder: Path, overwrite: bool) -> tuple[Path, "Result"]:
     from roomears.sim.demo import render_demo
 
     is_new = not folder.exists()
-    recordings = _unused(folder / "recordings")
+    recordings = unused(folder / "recordings")
     try:
         rig_path = Path(render_demo(recordings))
         return rig_path, separate_into(folder, overwrite, [rig_path])

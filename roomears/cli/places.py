@@ -1,11 +1,11 @@
 """Where commands put what they make."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
+from roomears.common.atomic import replace_file
 from roomears.common.errors import InputError
 
 
@@ -19,8 +19,6 @@ def write_whole(path: Path, data: bytes) -> None:
     """An interruption leaves the file as it was."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".roomears-") as folder:
-            (draft := Path(folder, "draft")).write_bytes(data)
-            draft.replace(path)
+        replace_file(path, data)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}. Choose another with --out.") from None

@@ -1,6 +1,7 @@
 """Replaces a file so that readers, a kill and a power cut all find the old one or the new one, whole."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,6 +23,16 @@ def replacing(path: Path, pending: Path, mode: int | None = None) -> Iterator[Pa
         with suppress(OSError):
             pending.unlink()
         raise
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """One that exists keeps its mode, and a link keeps leading to it. One that is read-only is refused."""
+    path, mode = Path(os.path.realpath(path)), None
+    if path.exists():
+        path.open("r+b").close()  # a rename would replace even a read-only file
+        mode = stat.S_IMODE(path.stat().st_mode)
+    with replacing(path, path.with_name(f".roomears-{os.urandom(6).hex()}"), mode) as pending:
+        pending.write_bytes(data)
 
 
 def sync(path: Path) -> None:

@@ -1,7 +1,6 @@
 """Moves a rig's nodes and walls, and saves that in the user's own file with all else left as it is."""
 
 import os
-import stat
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array, Null, Table
 
-from roomears.common.atomic import replacing
+from roomears.common.atomic import replace_file
 from roomears.common.errors import InputError
 from roomears.common.rig import NodeSpec, Number, Point, Rig, Room, load_rig
 from roomears.common.rig_values import as_typed
@@ -61,7 +60,7 @@ def save_layout(path: str | os.PathLike[str], rig: Rig, drops_room: bool = False
         new = _with_layout(old, rig, keeps_room=not drops_room)
         _checked(tomllib.loads(new.removeprefix(_BOM)), f"{path} was not saved")
         if new != old:
-            _write(target, new, is_new)
+            replace_file(target, new.encode())
     except OSError as error:
         raise InputError(f"{path}: cannot be saved: {error.strerror}. Check the file and its folder.") from None
     except (tomllib.TOMLDecodeError, TOMLKitError) as error:
@@ -117,14 +116,6 @@ def _check_same_rig(path: Path, rig: Rig) -> None:
             f"{path}: is not this rig's file, since it has a node {strangers[0]!r}. "
             "Start again with that file, or move it away."
         )
-
-
-def _write(target: Path, text: str, is_new: bool) -> None:
-    if not is_new:
-        target.open("r+b").close()  # a rename would replace even a file that the user has made read-only
-    mode = None if is_new else stat.S_IMODE(target.stat().st_mode)
-    with replacing(target, target.with_name(f".roomears-{os.urandom(6).hex()}"), mode) as pending:
-        pending.write_bytes(text.encode())
 
 
 def _with_layout(

@@ -18,9 +18,9 @@ from roomears.common.rttm import rttm_text
 from roomears.common.tomltext import to_toml
 from roomears.common.wavfile import sum_tracks
 from roomears.console.api import Wish
-from roomears.console.aside import aside
 from roomears.console.folder import Missing
 from roomears.console.library import Exhibit
+from roomears.console.slow_jobs import in_turn
 from roomears.console.subject import Subject
 from roomears.coordinator.fusion.export import as_npz, as_png
 
@@ -88,7 +88,7 @@ def map_file(exhibit: Exhibit, wish: Wish, is_picture: bool) -> web.Response:
         raise InputError("There is no map to save: no array with known microphones heard anything in this span.")
     talkers = exhibit.subject.talkers()
     if is_picture:
-        return _file(aside(as_png, maps, layout, talkers), "map.png", "image/png")
+        return _file(in_turn(as_png, maps, layout, talkers), "map.png", "image/png")
     return _file(as_npz(maps, layout, talkers), "map.npz", "application/zip")
 
 

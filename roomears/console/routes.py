@@ -13,12 +13,12 @@ from pydantic import BaseModel, Field, model_validator
 from roomears.common.edits import Merge, Rename
 from roomears.common.errors import InputError
 from roomears.console import api, downloads
-from roomears.console.aside import aside
 from roomears.console.calibrating import calibrated
 from roomears.console.folder import Missing, shown
 from roomears.console.guard import refusal
 from roomears.console.library import Exhibit, Library
 from roomears.console.rasters import spectrogram
+from roomears.console.slow_jobs import in_turn
 from roomears.console.subject import Source, Subject
 from roomears.console.tab import Tab
 from roomears.dsp.units import RATE
@@ -87,10 +87,8 @@ class Routes:
 
     def _order(self, name: str, model: type[Body], obey: Callable[[Subject, Body], str | None]) -> web.RouteDef:
         async def handle(request: web.Request) -> web.Response:
-            subject, body = (
-                (await self._exhibit(request)).subject,
-                model.model_validate_json(await request.read() or "{}"),
-            )
+            subject = (await self._exhibit(request)).subject
+            body = model.model_validate_json(await request.read() or "{}")
             return _json(api.Done(message=shown(await asyncio.to_thread(obey, subject, body) or "")))
 
         return web.post(f"/api/{name}", handle)
@@ -141,7 +139,7 @@ class Routes:
 
     async def _calibrate(self, request: web.Request) -> web.Response:
         subject = (await self._exhibit(request)).subject
-        return _json(await asyncio.to_thread(lambda: aside(calibrated, *subject.soundings())))
+        return _json(await asyncio.to_thread(lambda: in_turn(calibrated, *subject.soundings())))
 
     async def _track(self, request: web.Request) -> web.StreamResponse:
         return await downloads.track(request, (await self._exhibit(request)).subject, _query(request, _Talker).talker)

@@ -131,5 +131,5 @@ class Part:
         try:
             self._place.write(PICTURE, drawn(manifest, self.path))
             manifest.picture = PICTURE
-        except (OSError, subprocess.SubprocessError):
+        except (InputError, OSError, subprocess.SubprocessError):
             manifest.warnings.append("The picture could not be made.")
