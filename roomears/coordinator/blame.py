@@ -29,6 +29,7 @@ class _Case(NamedTuple):
     span: Span
     size: float
     map: ClockMap
+    needs_copy: bool
 
     @property
     def long_size(self) -> float:
@@ -46,26 +47,28 @@ class _Verdict(NamedTuple):
     size: float
 
 
-def mend_jumps(traces: list[Trace], clocks: dict[str, ClockMap], mends: Mends) -> Exchange[None]:
-    """Adds a slip to `mends` for each of the traces' jumps. A parent's slip shows in all its ties, and counts once."""
+def mend_jumps(traces: list[Trace], clocks: dict[str, ClockMap], mends: Mends) -> Exchange[bool]:
+    """Whether the jumps added any slip to `mends`. A parent's slip shows in all its ties, and counts once."""
     cases = [_case(trace, jump) for trace in traces for jump in trace.jumps]
     verdicts: list[_Verdict] = []
     for case in sorted(cases, key=lambda case: float(clocks[case.short].timeline_samples(case.span[0]))):
         if not any(_explains(verdict, case) for verdict in verdicts):
-            verdicts.append((yield from _judge(case, traces, mends)))
+            verdicts += filter(None, [(yield from _judge(case, traces, mends))])
     for verdict in sorted(verdicts, reverse=True):  # a mend moves what follows it
         mends.add(*verdict)
+    return bool(verdicts)
 
 
 def _case(trace: Trace, jump: Jump) -> _Case:
     start, stop = max(int(trace.starts[jump.before]) - MOMENT // 2, 0), int(trace.starts[jump.after]) + MOMENT
     spare = max(stop - start - _LONGEST_SEARCH - math.ceil(abs(jump.size)), 0) // 2
     tie, before, span = trace.tie, trace.map_at(jump.before), (start + spare, stop - spare)
+    doubted = trace.may_be_a_replay(jump)
     if jump.size > 0:
-        return _Case(tie.parent, tie.child, span, jump.size / (1 + 1e-6 * before.drift_ppm), before)
+        return _Case(tie.parent, tie.child, span, jump.size / (1 + 1e-6 * before.drift_ppm), before, doubted)
     start, stop = np.rint(before.node_samples(span)).clip(1).astype(int).tolist()
     span = start, max(stop + round(jump.size), start + MOMENT)
-    return _Case(tie.child, tie.parent, span, -jump.size, before.inverse())
+    return _Case(tie.child, tie.parent, span, -jump.size, before.inverse(), doubted)
 
 
 def _explains(verdict: _Verdict, case: _Case) -> bool:
@@ -76,7 +79,7 @@ def _explains(verdict: _Verdict, case: _Case) -> bool:
     )
 
 
-def _judge(case: _Case, traces: list[Trace], mends: Mends) -> Exchange[_Verdict]:
+def _judge(case: _Case, traces: list[Trace], mends: Mends) -> Exchange[_Verdict | None]:
     """Samples that were gained are nearly always a copy or silence. Failing that, the nodes' other ties may tell."""
     (start, stop), (long_start, long_stop) = case.span, case.long_span
     reach = _CONTEXT + 2 * math.ceil(case.long_size)  # a long copy, and what it copies, both match the other node
@@ -85,6 +88,8 @@ def _judge(case: _Case, traces: list[Trace], mends: Mends) -> Exchange[_Verdict]
     around = audio[case.long][:, _FAR_CONTEXT:-_FAR_CONTEXT]
     if (at := splices.find_surplus(around, case.long_size)) is not None:
         return _Verdict(case.long, spans[case.long][0] + _FAR_CONTEXT + at, case.long_size)
+    if case.needs_copy:
+        return None
     places = case.map.node_samples(np.arange(*spans[case.short])) - spans[case.long][0]
     before, after = (warp(audio[case.long], places + lag) for lag in (0, case.long_size))
     at = spans[case.short][0] + splices.find_switch(audio[case.short], before, after, _CONTEXT, _CONTEXT + stop - start)

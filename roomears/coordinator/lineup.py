@@ -34,9 +34,8 @@ class Lineup:
             finder = yield from self._try_other_rates(name, finder)
         followed = yield from self._follow(finder.ties(), finder)
         for _ in range(_MOST_MENDINGS):
-            if not any(trace.jumps for trace in followed):
+            if not (yield from blame.mend_jumps(followed, finder.clocks(), self.mends)):
                 break
-            yield from blame.mend_jumps(followed, finder.clocks(), self.mends)
             finder = yield from self._find()
             followed = yield from self._follow(finder.ties(), finder)
         yield from self._follow_wander(followed, finder)

@@ -19,6 +19,7 @@ from roomears.dsp.units import RATE, Floats, Integers
 LARGEST_SLIP = 20 * RATE
 
 _PIECE_MOMENTS = 4
+_EDGE = 3 * RATE
 _ROUND = 16 * RATE
 
 
@@ -32,6 +33,7 @@ class Trace:
         self._shifts = self._rough_shifts(outlines[tie.parent], outlines[tie.child])
         own = tie.map.node_samples(self.starts) + self._shifts
         self.moments = np.flatnonzero((own >= 0) & (own + MOMENT + HOP <= lengths[tie.child]))
+        self._child_length = lengths[tie.child]
         self.wander: Floats | None = None
         self.jumps: list[slips.Jump] = []
 
@@ -62,6 +64,12 @@ class Trace:
         if jumps:
             return int(any(is_as_large(jump.size, size) for jump in jumps))
         return -int(((self.starts[self._found.early] < start) & (self.starts[self._found.late] > stop)).any())
+
+    def may_be_a_replay(self, jump: slips.Jump) -> bool:
+        """Sound that the room played twice can make a long jump back, or one to the very edge of the child's audio."""
+        before, after = (self.map_at(at).node_samples(self.starts[at]) for at in (jump.before, jump.after))
+        is_backed = before > _EDGE and before - MOMENT < after < self._child_length - _EDGE
+        return abs(jump.size) > RATE and not is_backed
 
     def map_at(self, moment: int) -> ClockMap:
         """The child's clock on the parent's, to a few hundredths of a second, whatever slipped before."""

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roomears.common.messages import Survey
+from roomears.common.timeline import ClockMap
 from roomears.coordinator.mends import Mends
 from roomears.dsp.units import RATE
 from roomears.sim.mishaps import drifting, dropped, repeated
@@ -98,6 +99,15 @@ def test_a_slip_between_two_turns_of_a_meeting(meeting):
     clocks, faults = line_up(meeting | {"a": slipped(meeting["a"], (32 * RATE, -160))})
     assert named(faults) == [("a", -160, pytest.approx(32, abs=0.1))]
     assert_as_true(clocks["b"], clean["b"], times=5 * TIMES)
+
+
+def test_a_slip_at_a_node_that_never_overlaps_the_first(meeting):
+    late = recorded(meeting["a"], 35, -200)
+    nodes = {"a": recorded(meeting["a"], stop_s=25), "b": meeting["b"], "c": slipped(late, (14 * RATE, -1024))}
+    clocks, faults = line_up(nodes)
+    assert named(faults) == [("c", -1024, pytest.approx(14, abs=0.1))]
+    true = ClockMap.steady(35, -200)
+    assert_as_true(clocks["c"], true, [(14 * RATE, -1024)], 34 * RATE + 2 * TIMES)
 
 
 def test_a_new_talker_is_no_slip_even_with_no_echo_at_all():
