@@ -1,14 +1,17 @@
 """Calibration and mends, where the rig or the network is not as it should be."""
 
+import json
+import re
+
 import numpy as np
 import pytest
 from made_soundings import rig_of, soundings_of, with_node
 
 from benchmarks.fit import pose_errors
 from roomears import InputError
-from roomears.common.rig import NodeSpec, Rig, Room
+from roomears.common.rig import Rig, Room
 from roomears.common.soundings import Layout
-from roomears.coordinator.layout.calibration import MOST_NODES, calibrate
+from roomears.coordinator.layout.calibration import calibrate
 from roomears.coordinator.layout.mapper import Mapper
 from roomears.coordinator.layout.sounder import layout_of
 from roomears.runtime.calibrate import calibrate_live
@@ -40,7 +43,6 @@ def narrowed(rig, by_m):
         (with_node(TRUE, 0, position=None), WITHOUT_FIRST, "n1 cannot be placed: it heard no talker"),
         (with_node(BARE, 0, **FIRST_POSE | {"yaw_deg": FIRST_POSE["yaw_deg"] + 90}), HEARD, "m outside the room"),
         (with_node(Rig(nodes=BARE.nodes), 0, **FIRST_POSE, mics=TRUE.nodes[0].mics[::-1]), HEARD, "all sound mirrored"),
-        (Rig(nodes=[NodeSpec(name=f"n{at}") for at in range(MOST_NODES + 1)]), [], "a group at a time"),
     ],
 )
 def test_no_rig_is_given_that_would_be_wrong_or_no_better(rig, soundings, cause):
@@ -69,6 +71,14 @@ def test_a_node_that_is_both_mirrored_and_misplaced_is_mended():
     assert [(fault.kind, fault.node) for fault in mapper.faults()] == [("mirrored", "n2"), ("pose", "n2")]
     assert mapper.rig.nodes[1].mics == TRUE.nodes[1].mics
     assert pose_errors(mapper.rig, TRUE, rigid_fit=False)[0] < 0.04
+
+
+def test_the_advice_for_a_node_that_is_mirrored_and_turned_mends_it():
+    typed = with_node(TRUE, 1, mics=TRUE.nodes[1].mics[::-1], yaw_deg=TRUE.nodes[1].yaw_deg + 40)
+    advice = " ".join(fault.fix for fault in mended(typed).faults())
+    channels = json.loads(re.search(r"channels = (\[.*?\])", advice)[1])
+    followed = with_node(typed, 1, yaw_deg=float(re.search(r"yaw_deg = (-?\d+)", advice)[1]))
+    np.testing.assert_allclose(followed.nodes[1].offsets(), TRUE.nodes[1].offsets()[channels], atol=0.002)
 
 
 def test_a_node_that_is_forgotten_takes_its_soundings_with_it():

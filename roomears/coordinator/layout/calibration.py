@@ -16,7 +16,7 @@ from roomears.coordinator.layout.solution import Solution, Stance
 from roomears.dsp import adjust
 from roomears.dsp.field import hears_azimuth, row_normal
 
-FEWEST_PLACES, MOST_NODES = 3, 24
+FEWEST_PLACES = 3
 MOST_ERROR_M, MOST_ERROR_DEG = 0.5, 15.0
 
 _FIXED = 1e-4
@@ -59,11 +59,6 @@ def check_rig(rig: Rig) -> None:
     """Raises `InputError` if no sound could calibrate it."""
     if len(rig.nodes) < 2:
         raise InputError("Calibration finds where nodes are from one another, so it needs two or more.")
-    if len(rig.nodes) > MOST_NODES:
-        raise InputError(
-            f"Calibration takes up to {MOST_NODES} nodes, and the rig has {len(rig.nodes)}. "
-            "Calibrate a group at a time, each with two nodes whose poses are known."
-        )
     if not wanted(rig):
         raise InputError("Every node has a position and a yaw. Remove those that are to be found, or pass --all.")
     if not any(map(_turns, rig.nodes)):
