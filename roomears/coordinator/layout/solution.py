@@ -54,7 +54,9 @@ def best_of(problem: Problem, guesses: Guess, costs: Floats) -> Solution:
     widening = adjust.in_a_row(
         *(np.broadcast_to(_WIDENING[: own.shape[2]], own.shape) for own in (best.places, best.nodes))
     )
-    spread = _unsteadiness(problem) * spread * widening * widening.T + _spread_of_rivals(guesses, costs, np.sqrt(np.diag(spread)))
+    spread = _unsteadiness(problem) * spread * widening * widening.T + _spread_of_rivals(
+        guesses, costs, np.sqrt(np.diag(spread))
+    )
     edge, places, nodes = best.places.size, {}, {}
     for at, (number, place) in enumerate(zip(problem.places, best.places[0], strict=True)):
         own = slice(at * PLACE, at * PLACE + 3)
