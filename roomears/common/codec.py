@@ -78,7 +78,7 @@ def _plain(value: BaseModel | np.ndarray | np.generic) -> Any:
     if isinstance(value, NodeSpec):
         return value.model_dump()  # which leaves out its paths
     if isinstance(value, LiveTalker | Subscribe):  # a peer that does not know a key refuses it
-        return {key: own for key, own in vars(value).items() if own or key != "uncertainty"}
+        return {key: own for key, own in vars(value).items() if key != "uncertainty" or own}
     if isinstance(value, BaseModel):
         return vars(value)
     return value.item() if isinstance(value, np.generic) else _extension(value, 32)
