@@ -6,3 +6,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and the tests share the cores
+# The workers start after this. With it, glibc keeps large arrays' pages rather than ask the kernel for them each time.
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(1 << 30))
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(1 << 30))
