@@ -98,7 +98,8 @@ def test_given_poses_stay_and_set_the_frame():
 
 
 @pytest.mark.parametrize(
-    ("kind", "talkers", "advice"), [("office", 2, "Speak from more places"), ("pairs", 4, "mirror image")]
+    ("kind", "talkers", "advice"),
+    [("office", 2, "Speak from more places"), pytest.param("pairs", 4, "mirror image", marks=pytest.mark.thorough)],
 )
 def test_what_the_sound_cannot_fix_is_refused(kind, talkers, advice):
     scenario = scenario_of_kind(kind, 5)

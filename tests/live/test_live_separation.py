@@ -117,7 +117,7 @@ def test_a_sound_cards_hidden_delay_is_found_from_the_sound(talk):
     assert run.quality(after_s=8).sdr_gain_db > 8
 
 
-@pytest.mark.parametrize("node", ["n1", "n3"])
+@pytest.mark.parametrize("node", ["n1", pytest.param("n3", marks=pytest.mark.thorough)])
 def test_tracks_go_on_through_the_death_of_a_node(talk, node):
     def crash(network):
         network.at(6.0, lambda: network.crash(node))

@@ -55,7 +55,9 @@ def test_talkers_and_nodes_are_placed_more_finely_than_the_tape_allows(office, r
     assert abs((refined + 180) % 360 - 180).mean() < abs(typed).mean()
 
 
-@pytest.mark.parametrize(("kind", "order"), [("swapped", [0, 2, 1, 3]), ("rotated", [1, 2, 3, 0])])
+@pytest.mark.parametrize(
+    ("kind", "order"), [pytest.param("swapped", [0, 2, 1, 3], marks=pytest.mark.thorough), ("rotated", [1, 2, 3, 0])]
+)
 def test_channels_out_of_order_are_named_and_cost_nothing(office, result, recordings, kind, order):
     mended = roomears.separate(office.rig, audio={"n2": recordings["n2"][order]}, rate=16000)
     (fault,) = mended.faults

@@ -41,7 +41,14 @@ def test_every_message_survives_the_codec(office, office_result):
 
 
 @pytest.mark.parametrize(
-    ("kind", "least_db"), [("pairs", 17), ("hall", 13), ("mixed", 15), ("thesis", 19), ("stereo", 12)]
+    ("kind", "least_db"),
+    [
+        ("pairs", 17),
+        pytest.param("hall", 13, marks=pytest.mark.thorough),
+        ("mixed", 15),
+        ("thesis", 19),
+        ("stereo", 12),
+    ],
 )
 def test_other_rooms_and_arrays(make_scene, kind, least_db):
     scenes = [make_scene(kind, seed) for seed in (21, 22)]

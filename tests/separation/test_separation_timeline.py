@@ -7,7 +7,7 @@ import roomears
 from roomears.sim import score
 
 
-@pytest.mark.parametrize("with_rig", [True, False])
+@pytest.mark.parametrize("with_rig", [True, pytest.param(False, marks=pytest.mark.thorough)])
 def test_a_talker_keeps_one_track_through_a_long_silence(make_scene, with_rig):
     def take_turns(tables):
         turns = [[[1, 8], [92, 99]], [[6, 30], [50, 70], [85, 94]], [[28, 52], [68, 87]]]

@@ -51,6 +51,7 @@ def test_wrong_arguments_are_named(tmp_path, words, complaint):
         roomears("sim", "render", *words, "--out", tmp_path)
 
 
+@pytest.mark.thorough
 def test_the_benchmark_measures_a_peer_that_separates(tmp_path):
     words = ["--kinds", "thesis", "--seeds", "1", "--seconds", "6", "--variants", "--peers", "auxiva-2048", "--runs"]
     command = [sys.executable, "-m", "benchmarks", *words, tmp_path / "runs.jsonl"]
