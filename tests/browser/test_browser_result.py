@@ -210,7 +210,8 @@ def test_a_phone_shows_every_panel_in_either_theme_and_a_finger_drags_a_node(vis
 
 
 def test_no_token_and_another_site_are_refused(visit, address, tmp_path):
-    bare = visit(address.partition("?")[0], allowed=["401"])
+    # In a tab of its own, since the browser's request for an icon is refused later, when the shared tab has moved on.
+    bare = visit(address.partition("?")[0], allowed=["401"], reduced_motion="reduce")
     expect(bare.page.locator("body")).to_contain_text("needs the token")
 
     (tmp_path / "index.html").write_text("<!doctype html><link rel=icon href=data:,>")
