@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from roomears.common.rig import Rig
-from roomears.common.states import HZ, REST, Glimpse
+from roomears.common.states import REST, Glimpse
 from roomears.coordinator.fusion.lookup import Lookup
 from roomears.coordinator.fusion.plan import Plan, plan_of
 from roomears.coordinator.fusion.settings import Fusion
@@ -98,7 +98,7 @@ def fuse(
 
 
 def _opinions(glimpse: Glimpse, lookups: list[Lookup | None], fusion: Fusion) -> list[_Opinion]:
-    bins, opinions = (fusion.band_hz[0] <= HZ) & (fusion.band_hz[1] >= HZ), []
+    bins, opinions = fusion.bins, []
     for array, lookup in zip(glimpse.arrays, lookups, strict=True):
         if lookup:
             coherence, scores = lookup.scored(glimpse, array, bins)

@@ -117,8 +117,7 @@ class Separator:
 
     def job(self) -> Callable[[], Findings | Sited] | None:
         """Unlike the fast path, it waits for a late node until that is given up, so as to learn from whole frames."""
-        reels, hop = self._sounding(_ABSENT_S), self._stft.hop
-        reels = {name: reel for name, reel in reels.items() if name in self._wirings}
+        reels, hop = self._attending(), self._stft.hop
         stop = (min((reel.span[1] for reel in reels.values()), default=0) - self._stft.frame) // hop + 1
         has_lesson = bool(reels) and (stop - self._learnt_to) * hop >= BLOCK
         if (window := self._lookout.window) and (not has_lesson or self._passed_over >= _MOST_PASSED_OVER):
@@ -179,13 +178,16 @@ class Separator:
             reached = cast(int, self._fast.frame) * self._stft.hop
             self.delay_s = (self._position - reached + self._stft.hop) / RATE
             events += self._herald.announce(reached, pieces)
-            reels = {name: reel for name, reel in self._sounding(_ABSENT_S).items() if name in self._wirings}
-            events += self._lookout.look(cast(Rig, self._rig), reels, reached, pieces, self.zero)
+            events += self._lookout.look(cast(Rig, self._rig), self._attending(), reached, pieces, self.zero)
         return events
 
     def _fitting(self) -> dict[str, Wiring]:
         parts = {part.name: part for part in cast(Rig, self._rig).nodes}
         return {name: own for name, own in self._wirings.items() if len(parts[name].mics or ()) in (0, own.mics)}
+
+    def _attending(self) -> dict[str, Reel]:
+        """The reels of the nodes that are there, not muted, and not given up."""
+        return {name: reel for name, reel in self._sounding(_ABSENT_S).items() if name in self._wirings}
 
     def _sounding(self, within_s: float) -> dict[str, Reel]:
         """The reels that reach nearly to the present, in the rig's order."""
