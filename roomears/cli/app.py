@@ -17,6 +17,7 @@ from roomears.cli.listen import listen
 from roomears.cli.measure import measure
 from roomears.cli.mute import mute
 from roomears.cli.node import node
+from roomears.cli.reproduce import reproduce
 from roomears.cli.separate import separate
 from roomears.cli.simulate import simulate
 from roomears.cli.status import status
@@ -45,6 +46,7 @@ app.command()(mute)
 app.command()(key)
 app.command()(devices)
 app.command()(measure)
+app.command()(reproduce)
 app.add_typer(sim.app, name="sim")
 app.command()(sim.score)
 
