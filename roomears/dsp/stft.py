@@ -1,6 +1,6 @@
 """The short-time Fourier transform and its inverse, in single precision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,18 +12,19 @@ from roomears.dsp.units import RATE, Complexes, Floats
 
 @dataclass(frozen=True)
 class Stft:
-    """Hann frames, of which the t-th is centred on sample `t * hop`. The hop divides half the frame."""
+    """Frames of which the t-th is centred on sample `t * hop`. The window is Hann's unless `taper` gives another."""
 
     frame: int
     hop: int
+    taper: Floats | None = field(default=None, repr=False, hash=False)
 
     @cached_property
     def hz(self) -> Floats:
         return np.fft.rfftfreq(self.frame, 1 / RATE)
 
     @cached_property
-    def _window(self) -> Floats:
-        return np.hanning(self.frame + 1)[:-1].astype(np.float32)
+    def window(self) -> Floats:
+        return (np.hanning(self.frame + 1)[:-1] if self.taper is None else self.taper).astype(np.float32)
 
     def frames(self, length: int) -> int:
         return -(-length // self.hop) + 1
@@ -38,22 +39,23 @@ class Stft:
     def whole_frames(self, audio: Floats) -> Complexes:
         """`forward` with no padding: the t-th frame starts at sample `t * hop`."""
         pieces = sliding_window_view(audio, self.frame, axis=1)[:, :: self.hop]
-        spectra: Complexes = fft.rfft(pieces * self._window, overwrite_x=True)
+        spectra: Complexes = fft.rfft(pieces * self.window, overwrite_x=True)
         return spectra.transpose(2, 0, 1)
 
     def inverse(self, spectra: Complexes, length: int) -> Floats:
         """The audio whose transform is nearest to `spectra`. Missing top bins count as zero."""
         pieces = fft.irfft(spectra.transpose(1, 2, 0), self.frame)
-        pieces *= self._window
-        overlap = self._overlap_add(np.broadcast_to(self._window**2, (1, *pieces.shape[1:])), length)
+        pieces *= self.window
+        overlap = self._overlap_add(np.broadcast_to(self.window**2, (1, *pieces.shape[1:])), length)
         return self._overlap_add(pieces, length) / overlap
 
     def _overlap_add(self, pieces: Floats, length: int) -> Floats:
         channels, frames, _ = pieces.shape
-        parts = self.frame // self.hop
+        parts = -(-self.frame // self.hop)
         audio = np.zeros((channels, frames + parts - 1, self.hop), np.float32)
         for part in range(parts):
-            audio[:, part : part + frames] += pieces[..., part * self.hop : (part + 1) * self.hop]
+            piece = pieces[..., part * self.hop : (part + 1) * self.hop]  # the last may be shorter than a hop
+            audio[:, part : part + frames, : piece.shape[2]] += piece
         return audio.reshape(channels, audio.shape[1] * self.hop)[:, self.frame // 2 :][:, :length]
 
 
