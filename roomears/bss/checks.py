@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from roomears.common.errors import InputError
 from roomears.common.limits import MAX_MICS_IN_ALL
-from roomears.dsp.units import Complexes, Floats
+from roomears.dsp.units import Complexes, Floats, Integers
 
 
 def array(values: ArrayLike, name: str, axes: str, dtype: DTypeLike, **sizes: int) -> NDArray[np.inexact]:
@@ -58,6 +58,20 @@ def mixing(values: ArrayLike, name: str = "mixing", **sizes: int) -> Complexes:
 
 def mics(values: ArrayLike, name: str = "mics", **sizes: int) -> Floats:
     return array(values, name, "channel, coordinate", np.float64, coordinate=3, **sizes)  # type: ignore[return-value]
+
+
+def weights(values: ArrayLike, name: str = "weights", **sizes: int) -> Floats:
+    return array(values, name, "bin, source, frame", np.float32, **sizes)  # type: ignore[return-value]
+
+
+def order(values: ArrayLike, name: str, bins: int, sources: int) -> Integers:
+    found = array(values, name, "bin, place", np.float64, bin=bins, place=sources)
+    if (wrong := np.flatnonzero((np.sort(found) != np.arange(sources)).any(axis=1))).size:
+        raise InputError(
+            f"{name} should list each source from 0 to {sources - 1} once in every bin "
+            f"(found {np.asarray(values)[wrong[0]].tolist()} in bin {wrong[0]})."
+        )
+    return found.astype(int)
 
 
 def whole(value: object, name: str, least: int, most: int) -> int:

@@ -15,6 +15,7 @@ from roomears.cli.init import init
 from roomears.cli.key import key
 from roomears.cli.listen import listen
 from roomears.cli.measure import measure
+from roomears.cli.methods import methods
 from roomears.cli.mute import mute
 from roomears.cli.node import node
 from roomears.cli.reproduce import reproduce
@@ -46,6 +47,7 @@ app.command()(mute)
 app.command()(key)
 app.command()(devices)
 app.command()(measure)
+app.command()(methods)
 app.command()(reproduce)
 app.add_typer(sim.app, name="sim")
 app.command()(sim.score)

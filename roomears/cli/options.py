@@ -7,9 +7,7 @@ import typer
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the result.")]
 Talkers = Annotated[int | None, typer.Option(metavar="N", help="How many talk. By default they are counted.")]
-Method = Annotated[
-    str, typer.Option(metavar="cacg|cwica", help="Each node's model: an angular mixture, or the Wiener-weighted ICA.")
-]
+Method = Annotated[str, typer.Option(metavar="NAME", help="How to separate. `roomears methods` lists the choices.")]
 Output = Annotated[
     str, typer.Option(metavar="filter|mask", help="Linear filters over all microphones, or binary masks.")
 ]

@@ -21,6 +21,9 @@ def separate(
     out: Out,
     talkers: Talkers = None,
     method: Method = "cacg",
+    permutation: Annotated[
+        str | None, typer.Option(metavar="NAME", help="How a per-bin method orders its bins. See `roomears methods`.")
+    ] = None,
     output: Output = "filter",
     ring: Annotated[bool, typer.Option(help="Whether nodes pass what they learn round the ring.")] = True,
     overwrite: Overwrite = False,
@@ -32,7 +35,8 @@ def separate(
     from roomears.cli.report import show_result
 
     paths = [Path(name) for name in inputs]
-    show_result(separate_into(out, overwrite, paths, talkers=talkers, method=method, output=output, ring=ring), out)
+    options = {"talkers": talkers, "method": method, "permutation": permutation, "output": output, "ring": ring}
+    show_result(separate_into(out, overwrite, paths, **options), out)
 
 
 def separate_into(folder: Path, overwrite: bool, inputs: list[Path], **options: Any) -> "Result":

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from roomears.cli.text import table
 from roomears.common.updates import LiveTalker, NodeStatus, Status
 
 _NODE_HEADS = ["Node", "State", "Host", "Level", "Drift", "Loss", "Device lost", "Load", "Round trip"]
@@ -16,10 +17,10 @@ def status_page(status: Status) -> str:
         ["Delay", _figure(status.delay_ms, ".0f", " ms")],
         ["Recording", status.recording or "-"],
     ]
-    nodes = _table([_NODE_HEADS, *map(_node_row, status.nodes)]) if status.nodes else "No node has joined."
+    nodes = table([_NODE_HEADS, *map(_node_row, status.nodes)]) if status.nodes else "No node has joined."
     faults = [f"Node {node.name}: {fault.removesuffix('.')}." for node in status.nodes for fault in node.faults]
-    talkers = _table([["Talker", "Now", "Where"], *map(_talker_row, status.talkers)]) if status.talkers else ""
-    return "\n\n".join(filter(None, [_table(summary), nodes, "\n".join(faults), talkers or "Nobody has spoken."]))
+    talkers = table([["Talker", "Now", "Where"], *map(_talker_row, status.talkers)]) if status.talkers else ""
+    return "\n\n".join(filter(None, [table(summary), nodes, "\n".join(faults), talkers or "Nobody has spoken."]))
 
 
 def _node_row(node: NodeStatus) -> list[str]:
@@ -44,8 +45,3 @@ def _talker_row(talker: LiveTalker) -> list[str]:
 
 def _figure(value: float | None, form: str, unit: str) -> str:
     return "-" if value is None else f"{value:{form}}{unit}"
-
-
-def _table(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

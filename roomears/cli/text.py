@@ -25,5 +25,10 @@ def quoted(path: os.PathLike[str]) -> str:
     return shlex.quote(text)
 
 
+def table(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
 def _is_control(letter: str) -> bool:
     return letter != "\n" and unicodedata.category(letter) == "Cc"

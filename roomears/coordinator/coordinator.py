@@ -136,6 +136,7 @@ class Coordinator:
             rounds.geometry = Geometry(mapper.rig, surveys)
             mapper.forget_sound()
         self._rig = mapper.rig
+        self._warnings += finder.warnings[:1]
         self._note(*(fault for fault in mapper.faults() if not fault.is_explained_by(self._faults)))
         return scribe
 
@@ -187,7 +188,7 @@ class Coordinator:
             duration_s=length / RATE,
             rig=self._rig,
             map=floor_map,
-            method=options.method,
+            method=options.chosen.name,
             output=options.output,
             bearing_maps=bearing_maps,
             soundings=scribe.soundings() if scribe else [],

@@ -1,11 +1,12 @@
 """What the user may choose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
-from typing import get_args
+from typing import Self
 
 from roomears.common.errors import InputError
-from roomears.common.messages import Method
+from roomears.coordinator import methods
+from roomears.coordinator.methods import Entry, Method, Plugin
 
 MAX_TALKERS = 32  # in a whole recording
 MAX_AT_ONCE = 12  # in one block
@@ -14,17 +15,23 @@ LATENCIES_S = (0.15, 5.0)
 
 @dataclass(frozen=True)
 class Options:
+    """`chosen` is the method, and `solver` its permutation solver if it does not order its bins itself."""
+
     talkers: int | None = None
-    method: str = "cacg"
+    method: str | Plugin = "cacg"
     output: str = "filter"
     ring: bool = True
     latency_s: float = 0.5  # live: the longest from sound to separated audio, on a sound network
     most_blocks: int | None = None  # files: separate only so many, for a quick look
+    permutation: str | Plugin | None = None
+    chosen: Method = field(init=False, compare=False)
+    solver: Entry | None = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
-        for name, choices in (("method", get_args(Method)), ("output", ("filter", "mask"))):
-            if getattr(self, name) not in choices:
-                raise InputError(f"There is no {name} {getattr(self, name)!r}. Choose {' or '.join(choices)}.")
+        object.__setattr__(self, "chosen", methods.method(self.method))
+        object.__setattr__(self, "solver", self._solver())
+        if self.output not in ("filter", "mask"):
+            raise InputError(f"There is no output {self.output!r}. Choose filter or mask.")
         if not LATENCIES_S[0] <= self.latency_s <= LATENCIES_S[1]:
             raise InputError(
                 f"latency should be {LATENCIES_S[0]} to {LATENCIES_S[1]:g} seconds (found {self.latency_s:g})."
@@ -35,3 +42,24 @@ class Options:
                 f"talkers should be a whole number from 1 to {MAX_AT_ONCE} (found {self.talkers!r}). "
                 "Leave it out to have them counted."
             )
+
+    def for_live(self) -> Self:
+        if not self.chosen.is_live:
+            live = ", ".join(own.name for own in methods.METHODS if own.is_live)
+            raise InputError(
+                f"The method {self.chosen.name} learns from a whole block of sound at once, so it works only on files. "
+                f"Live, choose from {live}. --record keeps the microphones, for any method later."
+            )
+        return self
+
+    def _solver(self) -> Entry | None:
+        if self.permutation is None:
+            return methods.solver(self.chosen.solver) if self.chosen.solver else None
+        solver = methods.solver(self.permutation)
+        if not self.chosen.is_per_bin:
+            per_bin = ", ".join(own.name for own in methods.METHODS if own.is_per_bin)
+            raise InputError(
+                f"The method {self.chosen.name} ties its bins together as it learns, so it takes no permutation "
+                f"solver. Leave that out, or choose a method from {per_bin}."
+            )
+        return solver

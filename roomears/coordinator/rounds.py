@@ -9,10 +9,13 @@ import numpy as np
 
 from roomears.common.messages import Letter, Method, RoundOrder, States
 from roomears.coordinator.geometry import Geometry
+from roomears.coordinator.methods import Entry
+from roomears.coordinator.per_bin import ordered
 from roomears.dsp import gsct, permutation, ratios
+from roomears.dsp.cells import scaled
 from roomears.dsp.masks import Masks, winners
 from roomears.dsp.stft import SHORT, THESIS
-from roomears.dsp.tiles import analyse
+from roomears.dsp.tiles import analyse, untile
 from roomears.dsp.units import Floats
 
 Outcome = TypeVar("Outcome")
@@ -49,12 +52,17 @@ class Rounds:
         weights = [report.weights[:, :classes] for report in guided.values() if report.weights is not None]
         return Masks(SHORT, np.mean(weights, axis=0))
 
-    def ica(self, block: int, audio: dict[str, Floats], classes: int) -> Exchange[Masks]:
-        """Chapter 8 of Nesta (2010): CW-ICA, binary masks from its states, and their order from the GSCT."""
+    def ica(self, block: int, audio: dict[str, Floats], classes: int, solver: Entry | None) -> Exchange[Masks]:
+        """Chapter 8 of Nesta (2010): CW-ICA, binary masks from its states, and their order from the GSCT or a solver."""
         ring = [name for name in audio if len(audio[name]) >= max(classes, 2)]
         reports = yield from self._run(block, ring, [], method="cwica", classes=classes, laps=_ICA_LAPS)
         vectors = {name: _given(reports[name].vectors) for name in ring}
         masks = winners(-np.sum([ratios.distances(analyse(THESIS, audio[name]), vectors[name]) for name in ring], 0))
+        if solver:
+            name = max(ring, key=lambda name: len(audio[name]))
+            separated = untile(scaled(analyse(THESIS, audio[name][:1]).repeat(classes, axis=1), masks))
+            order = ordered(solver, separated, untile(vectors[name]), THESIS.hz[:-1], self.geometry.mics.get(name))
+            return Masks(THESIS, permutation.reordered(masks, order))
         if not (placed := self._guides(ring)):
             return Masks(THESIS, _aligned(masks))
         apertures = [gsct.Aperture(self.geometry.mics[name], THESIS) for name in placed]

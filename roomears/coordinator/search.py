@@ -3,9 +3,11 @@
 import numpy as np
 
 from roomears.common.errors import InputError
+from roomears.coordinator.methods import Method
 from roomears.coordinator.options import MAX_AT_ONCE, Options
+from roomears.coordinator.per_bin import Array, Demixed
 from roomears.coordinator.rounds import Exchange, Rounds
-from roomears.coordinator.voices import Filtered, Masked, Voices
+from roomears.coordinator.voices import Filtered, Given, Masked, Voices
 from roomears.dsp import count
 from roomears.dsp.demixer import most_sources
 from roomears.dsp.masks import Masks
@@ -26,6 +28,7 @@ class Search:
     """
 
     def __init__(self, rounds: Rounds, options: Options, one_block: bool, lengths: dict[str, int]) -> None:
+        self.warnings: list[str] = []
         self._lengths = lengths
         self._rounds, self._options = rounds, options
         self._wanted = options.talkers if one_block else None
@@ -36,7 +39,8 @@ class Search:
         if count.is_steady(np.array([own[0] for own in audio.values()])):
             return None
         self._worth = self._worth_of_mics(audio, stacked)
-        find = self._by_ica if self._options.method == "cwica" else self._by_mixture
+        method = self._options.chosen
+        find = self._by_mixture if method.name == "cacg" else self._by_ica if method.runs == "ring" else self._by_bins
         voices = yield from find(block, audio, stacked)
         return voices if len(voices.nearest) else None
 
@@ -66,7 +70,7 @@ class Search:
         if max(sizes) < max(talkers or 0, 2):  # the nodes that are large enough missed this block
             return (yield from self._by_mixture(block, audio, stacked))
         classes = talkers or min(MAX_AT_ONCE, *(size for size in sizes if size > 1))
-        masks = yield from self._rounds.ica(block, audio, classes)
+        masks = yield from self._rounds.ica(block, audio, classes, self._options.solver)
         if self._options.output == "filter":
             return self._filtered(stacked, masks)
         if not talkers:
@@ -74,8 +78,27 @@ class Search:
             if len(counted.nearest) < 2:
                 return counted
             if len(counted.nearest) < classes:
-                masks = yield from self._rounds.ica(block, audio, len(counted.nearest))
+                masks = yield from self._rounds.ica(block, audio, len(counted.nearest), self._options.solver)
         return Masked(stacked, masks, self._worth)
+
+    def _by_bins(self, block: int, audio: dict[str, Floats], stacked: Floats) -> Exchange[Voices]:
+        """These methods must be told the count. A pair can only try two; otherwise the default method counts."""
+        array = Array.largest(audio, self._rounds.geometry.mics)
+        rows = array.rows if self._options.chosen.runs == "array" else slice(None)
+        most = min(len(stacked[rows]), self._options.talkers or MAX_AT_ONCE)
+        if most > 1 and (most == self._wanted or most == len(stacked) == 2):
+            voices = self._given(stacked, most, rows, array)
+            if self._wanted or voices.are_all_talkers():
+                return voices
+        counted = yield from self._by_mixture(block, audio, stacked)
+        if len(counted.nearest) > most:
+            self.warnings.append(_too_many(self._options.chosen, len(counted.nearest), most))
+        return self._given(stacked, len(counted.nearest), rows, array) if 1 < len(counted.nearest) <= most else counted
+
+    def _given(self, stacked: Floats, sources: int, rows: slice, array: Array) -> Given:
+        options = self._options
+        images = Demixed(stacked, sources, options.chosen, rows, options.solver, array)
+        return Given(stacked, images, options.output == "mask", self._worth)
 
     def _filtered(self, stacked: Floats, masks: Masks) -> Filtered:
         options, rough = self._options, masks.cut(stacked[masks.nearest_mics(stacked, self._worth)])
@@ -84,12 +107,25 @@ class Search:
         )
 
 
+def _too_many(method: Method, talkers: int, mics: int) -> str:
+    return (
+        f"The method {method.name} had {mics} microphone(s) for {talkers} talkers, and needs one for each. "
+        "Where that was so, the default method separated them."
+    )
+
+
 def check(options: Options, mics: dict[str, int]) -> list[str]:
     """Refuse what these nodes cannot do. Returns warnings."""
     talkers, largest, total = options.talkers or 1, max(mics.values()), sum(mics.values())
-    if options.method == "cwica" and largest < max(talkers, 2):
+    method, needed = options.chosen, max(talkers, 2)
+    if method.runs == "all" and total < needed:
         raise InputError(
-            f"The method cwica needs a node with at least {max(talkers, 2)} working microphones, and the largest has "
+            f"The method {method.name} needs at least {needed} working microphones, and there are {total}. "
+            "Use the default method."
+        )
+    if method.runs != "all" and method.name != "cacg" and largest < needed:
+        raise InputError(
+            f"The method {method.name} needs a node with at least {needed} working microphones, and the largest has "
             f"{largest}. Use the default method."
         )
     if talkers > total and largest == 1:

@@ -1,5 +1,7 @@
 """The talkers of one block, separated by masks or by filters."""
 
+from typing import Protocol
+
 import numpy as np
 
 from roomears.dsp import count, tails
@@ -31,6 +33,37 @@ class Masked:
     def tracks(self, talker_of_voice: Integers, mics: Integers) -> Floats:
         """Masks are not counted, and so never joined: each voice is a talker."""
         return self._masks.cut(self._audio[mics])
+
+    def best_mic(self, voice: int, alone: bool) -> int:
+        return int(self.nearest[voice])
+
+
+class Images(Protocol):
+    shares: Floats  # (source, microphone): the part of each microphone's power that each source explains
+
+    def at(self, mics: Integers) -> Floats:
+        """Each source's sound at one microphone each."""
+
+
+class Given:
+    """Another method's outputs, as it gives them."""
+
+    counted = False
+
+    def __init__(self, audio: Floats, images: Images, binary: bool, worth: Floats) -> None:
+        self._audio, self._images, self._binary = audio, images, binary
+        self.nearest = (worth * images.shares).argmax(axis=1)
+        self.rough = images.at(self.nearest)
+        self.spectra, self.outputs = analyse(LONG, audio), analyse(LONG, self.rough)
+
+    def are_all_talkers(self) -> bool:
+        demixer = Demixer(self._audio, len(self.rough))
+        demixer.start(self.rough)
+        return len(count.talkers(demixer, _NOVELTIES[-1])) == len(self.rough)
+
+    def tracks(self, talker_of_voice: Integers, mics: Integers) -> Floats:
+        tracks = self.rough if np.array_equal(mics, self.nearest) else self._images.at(mics)
+        return _masked(self._audio[mics], tracks) if self._binary else tracks
 
     def best_mic(self, voice: int, alone: bool) -> int:
         return int(self.nearest[voice])
@@ -68,7 +101,7 @@ class Filtered:
             return self._audio[mics] if self._binary else denoised(self._audio[mics])
         images = tails.images(self._demixer, tails.without_crosstalk(self._demixer), mics[talker_of_voice])
         tracks = _summed(images, talker_of_voice)
-        return Masks.of_tracks(THESIS, tracks).binary().cut(self._audio[mics]) if self._binary else denoised(tracks)
+        return _masked(self._audio[mics], tracks) if self._binary else denoised(tracks)
 
     def best_mic(self, voice: int, alone: bool) -> int:
         """The nearest microphone; for a talker who is alone, the one that is furthest above its noise."""
@@ -80,8 +113,12 @@ class Filtered:
         )
 
 
+def _masked(audio: Floats, tracks: Floats) -> Floats:
+    return Masks.of_tracks(THESIS, tracks).binary().cut(audio)
+
+
 def _summed(tracks: Floats, talker_of_voice: Integers) -> Floats:
     return np.array([tracks[talker_of_voice == talker].sum(axis=0) for talker in range(talker_of_voice.max() + 1)])
 
 
-Voices = Masked | Filtered
+Voices = Masked | Given | Filtered

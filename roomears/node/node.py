@@ -24,7 +24,7 @@ from roomears.dsp import clipping, hum
 from roomears.dsp.sync import Outliner
 from roomears.dsp.units import RATE, Flags, Floats
 from roomears.node.checks import scales_of
-from roomears.node.ring import Member
+from roomears.node.ring import Kind, Member
 from roomears.node.surveyor import Surveyor, Verdict
 from roomears.node.tape import Tape
 
@@ -43,12 +43,12 @@ class _Errand:
 class Node:
     """`channels` are the numbers by which the user knows the microphones."""
 
-    def __init__(self, name: str, rate: float, channels: list[int]) -> None:
+    def __init__(self, name: str, rate: float, channels: list[int], stand_in: Kind | None = None) -> None:
         self.name, self._rate, self._channels = name, rate, channels
         self._tape = Tape(rate, len(channels))
         self._surveyor: Surveyor | None = None
         self._errands: deque[_Errand] = deque()
-        self._member = Member(name)
+        self._member = Member(name, stand_in)
         self._verdict, self._gains = Verdict([], list(range(len(channels)))), np.ones((len(channels), 1), np.float32)
 
     @property

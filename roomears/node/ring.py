@@ -1,8 +1,10 @@
 """A node's place on the token ring."""
 
 from collections import deque
+from collections.abc import Callable
+from typing import Protocol
 
-from roomears.common.messages import Letter, RoundOrder, Token
+from roomears.common.messages import Letter, RoundOrder, States, Token
 from roomears.dsp.units import Floats
 from roomears.node.angular_model import AngularModel
 from roomears.node.ica_model import IcaModel, WarmIcaModel
@@ -11,15 +13,33 @@ _EPOCHS_KEPT = 64
 _OVERTAKEN = 4  # an order that is further behind shows that the last one's epoch was wrong
 
 
-class Member:
-    """Takes one turn a lap. It drops a stale or doubled token, and holds one that outran its round's order."""
+class Model(Protocol):
+    def load(self, audio: Floats) -> None: ...
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def begin(self, order: RoundOrder) -> tuple[int, ...]:
+        """Returns the shape of the token's Ψ."""
+
+    def turn(self, token: Token | None, starts_lap: bool) -> tuple[Floats, Floats | None]: ...
+
+    def report(self, node: str, token: Token, ends_round: bool) -> States: ...
+
+
+Kind = Callable[[], Model]
+
+
+class Member:
+    """Takes one turn a lap. It drops a stale or doubled token, and holds one that outran its round's order.
+
+    A `stand_in` makes the model for the rounds of ICA.
+    """
+
+    def __init__(self, name: str, stand_in: Kind | None = None) -> None:
+        self._name, self._ica = name, stand_in or IcaModel
+        self._kind: Kind | None = None
         self._block = -1
         self._order: RoundOrder | None = None
         self._early: Token | None = None
-        self._model: AngularModel | IcaModel | None = None
+        self._model: Model | None = None
         self._epochs: deque[int] = deque(maxlen=_EPOCHS_KEPT)
         self._lap = 0
         self._is_loaded = False
@@ -34,9 +54,9 @@ class Member:
             return []
         if not _can_run(order, self._name, len(self._audio)):
             return []
-        kind = _kind(order)
-        if self._model is None or type(self._model) is not kind:
-            self._model, self._is_loaded = kind(), False
+        kind: Kind = AngularModel if order.method == "cacg" else WarmIcaModel if order.warm else self._ica
+        if self._model is None or self._kind is not kind:
+            self._model, self._kind, self._is_loaded = kind(), kind, False
         if not self._is_loaded:
             self._model.load(self._audio)
         self._is_loaded, self._shape = True, self._model.begin(order)
@@ -60,7 +80,7 @@ class Member:
     def _is_stale(self, epoch: int) -> bool:
         return epoch in self._epochs or bool(self._epochs and 0 < self._epochs[-1] - epoch <= _OVERTAKEN)
 
-    def _turn(self, order: RoundOrder, model: AngularModel | IcaModel, token: Token | None) -> list[Letter]:
+    def _turn(self, order: RoundOrder, model: Model, token: Token | None) -> list[Letter]:
         place = order.ring.index(self._name)
         ends_lap, last_turn = place == len(order.ring) - 1, self._lap == order.laps - 1
         psi, log_prior = model.turn(token, starts_lap=place == 0)
@@ -72,12 +92,6 @@ class Member:
             if not order.blind and not order.warm:  # no round follows a guided one
                 self._model = None
         return letters
-
-
-def _kind(order: RoundOrder) -> type[AngularModel | IcaModel]:
-    if order.method == "cacg":
-        return AngularModel
-    return WarmIcaModel if order.warm else IcaModel
 
 
 def _can_run(order: RoundOrder, name: str, mics: int) -> bool:

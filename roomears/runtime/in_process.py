@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -12,6 +13,7 @@ from roomears.coordinator.coordinator import Coordinator
 from roomears.dsp.compiled import each
 from roomears.dsp.units import Floats
 from roomears.node.node import Node
+from roomears.node.ring import Kind
 from roomears.runtime.recordings import Recording
 
 _READ_S = 4
@@ -20,8 +22,9 @@ _READ_S = 4
 class _Player:
     """Plays one recording to its node, from the start again whenever the node asks."""
 
-    def __init__(self, name: str, recording: Recording) -> None:
-        self.node = Node(name, recording.rate, list(recording.channel_map))
+    def __init__(self, name: str, recording: Recording, stand_in: Kind | None) -> None:
+        self._make_node = partial(Node, name, channels=list(recording.channel_map), stand_in=stand_in)
+        self.node = self._make_node(recording.rate)
         self._recording, self._rate = recording, recording.rate
         self._blocks: Iterator[Floats] = iter(())
 
@@ -29,7 +32,7 @@ class _Player:
         """The coordinator may know the recording's rate better than its header does."""
         if isinstance(message, SurveyOrder) and message.rate_hz:
             self._rate = message.rate_hz
-            self.node = Node(self.node.name, self._rate, list(self._recording.channel_map))
+            self.node = self._make_node(self._rate)
         return self.node.handle(message)
 
     def play(self) -> list[Letter]:
@@ -49,10 +52,13 @@ class _Player:
 
 
 def run(
-    coordinator: Coordinator, recordings: dict[str, Recording], wire: Callable[[Record], Record] | None = None
+    coordinator: Coordinator,
+    recordings: dict[str, Recording],
+    wire: Callable[[Record], Record] | None = None,
+    stand_in: Kind | None = None,
 ) -> Result:
     """Deliver every letter, in order, through `wire` if there is one."""
-    players = {name: _Player(name, recording) for name, recording in recordings.items()}
+    players = {name: _Player(name, recording, stand_in) for name, recording in recordings.items()}
     letters = deque(coordinator.start([fault for own in recordings.values() for fault in own.faults]))
     while coordinator.result is None:
         if not letters:

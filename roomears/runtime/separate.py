@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
@@ -10,18 +11,21 @@ from roomears.common.errors import InputError
 from roomears.common.limits import MAX_MICS_IN_ALL
 from roomears.common.result import Result
 from roomears.common.rig import Rig
+from roomears.coordinator.methods import Method, Plugin
 from roomears.coordinator.options import Options
 from roomears.runtime.recordings import Recording, Source, open_inputs
 
 if TYPE_CHECKING:
     from roomears.coordinator.coordinator import Progress
+    from roomears.node.ring import Kind
 
 
 def separate(
     source: Source,
     talkers: int | None = None,
     *,
-    method: str = "cacg",
+    method: str | Plugin = "cacg",
+    permutation: str | Plugin | None = None,
     output: str = "filter",
     ring: bool = True,
     rate: float | None = None,
@@ -34,7 +38,8 @@ def separate(
     Args:
         source: A rig or its path; or, with no rig, a path or a (channel, sample) array for each node.
         talkers: How many talk. By default they are counted.
-        method: Each node's model: "cacg", an angular mixture, or "cwica", Cooperative Wiener-ICA.
+        method: A name that `roomears methods` lists; or your own node model (a class) or per-bin method (a function).
+        permutation: For a per-bin method, a solver's name or your own function. By default, the method's choice.
         output: "filter" for linear filters over all microphones, or "mask" for binary masks.
         ring: False cuts the ring, to show what cooperation is worth.
         rate: The sample rate of all arrays.
@@ -45,7 +50,7 @@ def separate(
     Raises:
         InputError: The input is wrong. The message says how to fix it.
     """
-    options = Options(talkers, method, output, ring)
+    options = Options(talkers, method, output, ring, permutation=permutation)
     return separate_recordings(*open_inputs(source, rate, audio), options, progress, spool_folder)
 
 
@@ -66,4 +71,13 @@ def separate_recordings(
     from roomears.runtime import in_process
 
     coordinator = Coordinator(rig, options, progress or (lambda stage, fraction: None), spool_folder)
-    return in_process.run(coordinator, {node.name: own for node, own in zip(rig.nodes, recordings, strict=True)})
+    by_name = {node.name: own for node, own in zip(rig.nodes, recordings, strict=True)}
+    return in_process.run(coordinator, by_name, stand_in=_stand_in(options.chosen))
+
+
+def _stand_in(method: Method) -> "Kind | None":
+    from roomears.node.stand_ins import IndependentIcaModel, OwnModel
+
+    if method.runs == "ring" and method.code:
+        return partial(OwnModel, method.load())
+    return IndependentIcaModel if method.name == "ica" else None

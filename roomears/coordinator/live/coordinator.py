@@ -136,7 +136,7 @@ class LiveCoordinator:
         return Status(
             time_s=time_s,
             zero_utc_s=None if separator.timeline.origin_s is None else utc_s - time_s,
-            method=self._options.method,
+            method=self._options.chosen.name,
             output=self._options.output,
             ring=self._pacer.ring,
             lap_ms=_ms(lap_s),

@@ -1,0 +1,125 @@
+"""The methods and permutation solvers by name, and the user's own. Nothing here imports a kernel until it is used."""
+
+import pkgutil
+import runpy
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from roomears.common.errors import InputError
+from roomears.common.tomlfile import did_you_mean
+
+Plugin = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`code` is a function or a class, or its place in `roomears.bss`."""
+
+    name: str
+    use: str
+    code: str | Plugin = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def load(self) -> Plugin:
+        code = pkgutil.resolve_name(f"roomears.bss.{self.code}") if isinstance(self.code, str) else self.code
+        return partial(code, **self.settings)
+
+
+@dataclass(frozen=True)
+class Method(Entry):
+    """`runs` on the nodes of the ring, or at the coordinator: on all microphones, or on the largest array's."""
+
+    runs: Literal["ring", "all", "array"] = "ring"
+    solver: str | None = None  # the default; None if the method orders its bins itself
+    is_per_bin: bool = True
+    is_live: bool = False
+
+
+METHODS = [
+    Method("cacg", "The default: any rig and any number of talkers.", is_per_bin=False, is_live=True),
+    Method("cwica", "Cooperative Wiener-ICA: arrays with a microphone for each talker.", is_live=True),
+    Method("ica", "Its baseline, in which each array runs plain ICA alone."),
+    Method(
+        "fd-ica",
+        "Plain ICA in each bin, by the scaled natural gradient: a baseline for the next two.",
+        "ica:scaled_natural_gradient",
+        runs="all",
+        solver="activity",
+    ),
+    Method("rr-ica", "One small array, and short sounds.", "rr_ica:rr_ica", runs="array", solver="activity"),
+    Method(
+        "robustica",
+        "Long sounds, with no step size to choose.",
+        "robustica:robustica",
+        runs="all",
+        solver="activity",
+    ),
+]
+
+_PROFILES = {"envelope": "magnitudes", "log-power": "logarithms of power", "dominance": "shares of power"}
+_SEARCHES = {"iterative": "bin after bin", "kmeans": "by k-means"}
+SOLVERS = [
+    Entry(
+        "activity", "Shares of power, from the speech band outwards. It needs a few seconds.", "activity:permutation"
+    ),
+    Entry("sct", "Each source's delays, by the state coherence transform. For short sounds.", "sct:permutation"),
+    Entry("cspec", "Delays, and then the continuity of the spectrum. For echoing rooms.", "cspec:permutation"),
+    *(
+        Entry(
+            f"{profile}-{search}",
+            f"Matches the sources' {what} over time, {how}.",
+            "profiles:permutation",
+            {"profile": profile, "search": search},
+        )
+        for profile, what in _PROFILES.items()
+        for search, how in _SEARCHES.items()
+    ),
+]
+
+
+def method(choice: str | Plugin) -> Method:
+    """A class of the user's is a node's model, and a function is a per-bin method."""
+    if known := next((own for own in METHODS if own.name == choice), None):
+        return known
+    code = _users("method", choice, [own.name for own in METHODS])
+    if isinstance(code, type):
+        return Method(_name_of(code), "", code)
+    return Method(_name_of(code), "", code, runs="all", solver="activity")
+
+
+def solver(choice: str | Plugin) -> Entry:
+    if known := next((own for own in SOLVERS if own.name == choice), None):
+        return known
+    code = _users("permutation solver", choice, [own.name for own in SOLVERS])
+    return Entry(_name_of(code), "", code)
+
+
+def _users(kind: str, choice: object, names: list[str]) -> Plugin:
+    code = _imported(choice) if isinstance(choice, str) and ":" in choice else choice
+    if not callable(code):
+        hint = did_you_mean(str(choice), names)
+        raise InputError(f"There is no {kind} {choice!r}.{hint} Choose from {', '.join(names)}, or give FILE.py:NAME.")
+    return code
+
+
+def _imported(place: str) -> object:
+    """From FILE.py:NAME or MODULE:NAME."""
+    home, _, name = place.rpartition(":")
+    try:
+        return (
+            runpy.run_path(str(Path(home).expanduser()))[name] if home.endswith(".py") else pkgutil.resolve_name(place)
+        )
+    except (OSError, ImportError, SyntaxError, ValueError) as error:
+        raise InputError(f"{place}: cannot be loaded: {error}.") from None
+    except (KeyError, AttributeError) as error:
+        if name not in str(error):  # the user's own code failed, and its traceback says where
+            raise
+        raise InputError(f"{home} defines no {name!r}.") from None
+
+
+def _name_of(code: Plugin) -> str:
+    """Marked, so that it never passes for one of ours. A result keeps it, so it has no path."""
+    return f"own:{getattr(code, '__name__', type(code).__name__)}"
