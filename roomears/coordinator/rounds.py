@@ -53,7 +53,7 @@ class Rounds:
         return Masks(SHORT, np.mean(weights, axis=0))
 
     def ica(self, block: int, audio: dict[str, Floats], classes: int, solver: Entry | None) -> Exchange[Masks]:
-        """Chapter 8 of Nesta (2010): CW-ICA, binary masks from its states, and their order from the GSCT or a solver."""
+        """Chapter 8 of Nesta (2010): CW-ICA, binary masks from its states, in the GSCT's or a solver's order."""
         ring = [name for name in audio if len(audio[name]) >= max(classes, 2)]
         reports = yield from self._run(block, ring, [], method="cwica", classes=classes, laps=_ICA_LAPS)
         vectors = {name: _given(reports[name].vectors) for name in ring}
