@@ -60,7 +60,11 @@ class Aperture:
 
 def steering(stft: Stft, delays_s: Floats, tiles: slice = slice(None)) -> Floats:
     """The direct paths (tile, microphone, point) for delays (point, microphone)."""
-    phase = np.float32(-2 * np.pi) * tile_real(stft.hz)[tiles, None, None] * delays_s.T.astype(np.float32)[..., None]
+    return steering_at(tile_real(stft.hz)[tiles], delays_s)
+
+
+def steering_at(tiled_hz: Floats, delays_s: Floats) -> Floats:
+    phase = np.float32(-2 * np.pi) * tiled_hz[:, None, None] * delays_s.T.astype(np.float32)[..., None]
     return np.concatenate([np.cos(phase), np.sin(phase)], axis=-1)
 
 

@@ -3,6 +3,9 @@
 An order is (bin, place): the class that belongs at each place.
 """
 
+from functools import cache
+from itertools import pairwise, permutations
+
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.optimize import linear_sum_assignment
@@ -19,10 +22,16 @@ _MEMORY = 25
 _NEIGHBOURS = 21
 _ROUNDS = 2
 
+_FEW_BINS, _FEW_CLASSES = 4, 5  # with more bins and no more classes, it is quickest to try every order
+
 
 def by_fit(fit: Floats) -> Integers:
     """The order in which the summed fit (bin, place, class) is greatest (Nesta, 2010, section 5.5.2)."""
-    return np.array([linear_sum_assignment(cost)[1] for cost in -fit.astype(float)])
+    bins, places, classes = fit.shape
+    if bins > _FEW_BINS and places <= classes <= _FEW_CLASSES:
+        orders, chosen = _all_orders(places, classes)
+        return np.asarray(orders[(fit.reshape(bins, -1) @ chosen).argmax(axis=1)])
+    return np.array([linear_sum_assignment(cost)[1] for cost in -fit.astype(float)], int).reshape(bins, places)
 
 
 def by_fit_and_neighbours(fit: Floats, weights: Floats) -> Integers:
@@ -37,18 +46,23 @@ def by_fit_and_neighbours(fit: Floats, weights: Floats) -> Integers:
 
 def by_activity(weights: Floats) -> Integers:
     """The order in which a class's tiled weights rise and fall together in all bins (Sawada and others, 2011)."""
-    activity = _activity(weights)
-    bands = activity.reshape(_BANDS, -1, *activity.shape[1:])
-    orders, sums = np.empty(bands.shape[:3], int), np.empty_like(bands[:, 0])
-    within = np.arange(bands.shape[1])[:, None]
+    return by_profiles(_activity(weights))
+
+
+def by_profiles(activity: Floats) -> Integers:
+    """`by_activity`, for `standardised` weights (bin, class, frame) of any number of bins."""
+    bands = [slice(*edges) for edges in pairwise(np.arange(_BANDS + 1) * len(activity) // _BANDS)]
+    order, sums = np.empty(activity.shape[:2], int), np.empty((_BANDS, *activity.shape[1:]), activity.dtype)
+    bins = np.arange(len(activity))[:, None]
 
     def place(band: int, profiles: Floats) -> Floats:
-        orders[band] = by_fit(profiles @ bands[band].mT)
-        sums[band] = bands[band, within, orders[band]].sum(axis=0)
+        own = bands[band]
+        order[own] = by_fit(profiles @ activity[own].mT)
+        sums[band] = activity[bins[own], order[own]].sum(axis=0)
         return np.asarray(sums[band])
 
     low, high = _SEED
-    profiles = bands[(low + high) // 2, 0].copy()
+    profiles = activity[bands[(low + high) // 2].start].copy()
     for band in [*range(low, high)] * 2:
         profiles += place(band, _unit(profiles))
     for outwards in (range(high, _BANDS), range(low - 1, -1, -1)):
@@ -59,7 +73,7 @@ def by_activity(weights: Floats) -> Integers:
         around = _unit(uniform_filter1d(sums, _NEIGHBOURS, axis=0) - sums / _NEIGHBOURS + sums[_SPEECH].mean(axis=0))
         for band in range(_BANDS):
             place(band, around[band])
-    return orders.reshape(activity.shape[:2])
+    return order
 
 
 def reordered(tiled: Floats, order: Integers) -> Floats:
@@ -68,10 +82,20 @@ def reordered(tiled: Floats, order: Integers) -> Floats:
     return np.take_along_axis(tiled, by_lane[:, :, None], axis=1)
 
 
+def standardised(rows: Floats) -> Floats:
+    """Shifted and scaled along the last axis, so that products are correlations."""
+    return _unit(rows - rows.mean(axis=-1, keepdims=True))
+
+
 def _activity(weights: Floats) -> Floats:
-    """(bin, class, frame), scaled so that products are correlations."""
-    activity = untile_real(weights)
-    return _unit(activity - activity.mean(axis=2, keepdims=True))
+    return standardised(untile_real(weights))
+
+
+@cache
+def _all_orders(places: int, classes: int) -> tuple[Integers, Floats]:
+    """(order, place), and which entries of a flattened fit each order adds up."""
+    orders = np.array(list(permutations(range(classes), places)))
+    return orders, np.eye(classes)[orders].reshape(len(orders), -1).T
 
 
 def _unit(rows: Floats) -> Floats:

@@ -14,7 +14,13 @@ _SPEECH = slice(4, 120, 2)  # tiles of the thesis's STFT: 250 Hz to 7.5 kHz
 
 def distances(vectors: Floats, mixing: Floats) -> Floats:
     """(tile, source, column): the squared distance of each column's ratios from each source's, over all pairs."""
-    return np.asarray(vectors.shape[1] ** 2 - quadratic(phases(vectors), outer(phases(mixing))))
+    return distances_from(phases(vectors), outer(phases(mixing)))
+
+
+def distances_from(columns: Floats, products: Floats) -> Floats:
+    """`distances`, for columns of magnitude one, from sources given as the `outer` products of theirs."""
+    squares = quadratic(columns, products)
+    return np.subtract(np.float32(columns.shape[1] ** 2), squares, out=squares)
 
 
 def order(apertures: list[Aperture], mixings: list[Floats], points: Floats, masks: Floats) -> Integers:
@@ -24,7 +30,7 @@ def order(apertures: list[Aperture], mixings: list[Floats], points: Floats, mask
     """
     sources = mixings[0].shape[2]
     apart = _joint_distances(apertures, mixings, points, _SPEECH)
-    found = points[_peaks(1 - np.tanh(apart.reshape(len(points), -1)), sources)]
+    found = points[cover(1 - np.tanh(apart.reshape(len(points), -1)), sources)]
     fit = -untile_real(_joint_distances(apertures, mixings, found, slice(None)).swapaxes(0, 1))
     return permutation.by_fit_and_neighbours(_GEOMETRY_WEIGHT * fit, masks)
 
@@ -41,7 +47,7 @@ def _joint_distances(apertures: list[Aperture], mixings: list[Floats], points: F
     return np.asarray(np.sqrt(np.maximum(total, 0) * (2 / pairs)))
 
 
-def _peaks(coherence: Floats, count: int) -> list[int]:
+def cover(coherence: Floats, count: int) -> list[int]:
     """The points that together come nearest to all states. Each is chosen twice: the first may lie between two."""
     found: list[int] = []
     for _ in range(2 * count):
