@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 from roomears.dsp.lanes import WIDTH
 from roomears.dsp.tiles import untile_real
-from roomears.dsp.units import Floats, Integers
+from roomears.dsp.units import Complexes, Floats, Integers
 
 # Bins are taken in bands of 31.25 Hz, and the figures below count those.
 _BANDS = 256
@@ -80,6 +80,16 @@ def reordered(tiled: Floats, order: Integers) -> Floats:
     """A real or complex tiled array (tile, class, column), with each bin's classes in this order."""
     by_lane = np.tile(order.reshape(len(tiled), WIDTH, -1).mT, tiled.shape[-1] // WIDTH)
     return np.take_along_axis(tiled, by_lane[:, :, None], axis=1)
+
+
+def dominance(separated: Complexes, gains: Floats) -> Floats:
+    """(bin, class, frame): each class's share of a cell's power, once it is scaled by its gain (bin, class)."""
+    power = np.abs(separated)
+    power *= gains[:, :, None]
+    power /= power.max(axis=(1, 2), keepdims=True) + np.finfo(np.float32).tiny
+    np.square(power, out=power)
+    power /= power.sum(axis=1, keepdims=True) + np.float32(1e-12)
+    return np.asarray(power)
 
 
 def standardised(rows: Floats) -> Floats:
