@@ -1,6 +1,6 @@
 """The kernels check neither bounds nor numbers, so each public function passes its arrays through here."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -78,3 +78,14 @@ def whole(value: object, name: str, least: int, most: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} should be a whole number from {least} to {most} (found {value!r}).")
     return int(value)
+
+
+def number(value: object, name: str, least: float, most: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
+        raise InputError(f"{name} should be a number from {least:g} to {most:g} (found {value!r}).")
+    return float(value)
+
+
+def choice(value: object, name: str, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} should be one of {', '.join(choices)} (found {value!r}).")

@@ -40,7 +40,7 @@ def by_fit_and_neighbours(fit: Floats, weights: Floats) -> Integers:
     width = _NEIGHBOURS * len(order) // _BANDS | 1
     for _ in range(_ROUNDS + 1):
         ordered = activity[np.arange(len(order))[:, None], order]
-        order = by_fit(fit + _unit(uniform_filter1d(ordered, width, axis=0) - ordered / width) @ activity.mT)
+        order = by_fit(fit + unit(uniform_filter1d(ordered, width, axis=0) - ordered / width) @ activity.mT)
     return order
 
 
@@ -64,13 +64,13 @@ def by_profiles(activity: Floats) -> Integers:
     low, high = _SEED
     profiles = activity[bands[(low + high) // 2].start].copy()
     for band in [*range(low, high)] * 2:
-        profiles += place(band, _unit(profiles))
+        profiles += place(band, unit(profiles))
     for outwards in (range(high, _BANDS), range(low - 1, -1, -1)):
         profiles = sums[low:high].sum(axis=0)
         for band in outwards:
-            profiles = (1 - 1 / _MEMORY) * profiles + place(band, _unit(profiles))
+            profiles = (1 - 1 / _MEMORY) * profiles + place(band, unit(profiles))
     for _ in range(_ROUNDS):
-        around = _unit(uniform_filter1d(sums, _NEIGHBOURS, axis=0) - sums / _NEIGHBOURS + sums[_SPEECH].mean(axis=0))
+        around = unit(uniform_filter1d(sums, _NEIGHBOURS, axis=0) - sums / _NEIGHBOURS + sums[_SPEECH].mean(axis=0))
         for band in range(_BANDS):
             place(band, around[band])
     return order
@@ -94,7 +94,7 @@ def dominance(separated: Complexes, gains: Floats) -> Floats:
 
 def standardised(rows: Floats) -> Floats:
     """Shifted and scaled along the last axis, so that products are correlations."""
-    return _unit(rows - rows.mean(axis=-1, keepdims=True))
+    return unit(rows - rows.mean(axis=-1, keepdims=True))
 
 
 def _activity(weights: Floats) -> Floats:
@@ -108,5 +108,5 @@ def _all_orders(places: int, classes: int) -> tuple[Integers, Floats]:
     return orders, np.eye(classes)[orders].reshape(len(orders), -1).T
 
 
-def _unit(rows: Floats) -> Floats:
+def unit(rows: Floats) -> Floats:
     return np.asarray(rows / (np.sqrt(np.vecdot(rows, rows))[..., None] + np.float32(1e-9)))
