@@ -1,16 +1,34 @@
 """Wiener-weighted natural-gradient ICA (Nesta, 2010, section 4.2), in all bins at once, on tiled arrays."""
 
+from typing import Any
+
 import numpy as np
 
-from roomears.dsp.algebra import TINY, adjoint, correlate, identity, multiply, solve
-from roomears.dsp.cells import phases, powers, scaled
-from roomears.dsp.compiled import kernel
-from roomears.dsp.lanes import WIDTH
+from roomears.dsp.algebra import TINY, adjoint, multiply, solve
+from roomears.dsp.cells import powers
+from roomears.dsp.compiled import kernel, spread
+from roomears.dsp.lanes import (
+    WIDTH,
+    add_product,
+    complexes,
+    conj,
+    fill,
+    imag,
+    join,
+    larger,
+    mean,
+    power,
+    real,
+    reals,
+    sqrt,
+)
+from roomears.dsp.tiles import COMPLEX, empty
 from roomears.dsp.units import Floats
 
 _STEP = 0.6
 _ALPHA = 0.8
 _REACH = 3  # frames
+_LEAST_LEVEL = 1e-4
 
 
 def outputs(mixing: Floats, spectra: Floats) -> Floats:
@@ -21,9 +39,9 @@ def outputs(mixing: Floats, spectra: Floats) -> Floats:
 
 def step(mixing: Floats, separated: Floats, weights: Floats) -> Floats:
     """The next H, by (4.4). The step is subtracted: (4.3) prints the sign that suits a demixing matrix."""
-    expected = scaled(identity(*mixing.shape[:2]), weights.mean(axis=2, keepdims=True))
-    gradient = expected - correlate(phases(separated), scaled(separated, weights))
-    return mixing - np.float32(_STEP) * multiply(mixing, gradient)
+    change = empty(*mixing.shape)
+    spread(_changes, len(mixing), np.ascontiguousarray(separated), np.ascontiguousarray(weights, np.float32), change)
+    return multiply(mixing, change)
 
 
 def wiener_weights(separated: Floats) -> Floats:
@@ -31,6 +49,51 @@ def wiener_weights(separated: Floats) -> Floats:
     expected = _expected(powers(separated))
     expected /= expected.sum(axis=1, keepdims=True) + np.float32(TINY)
     return expected
+
+
+@kernel
+def relative_step(
+    separated: Any, weights: Any, size: float, is_scaled: bool, is_one_bin: bool, phases: Any, change: Any
+) -> None:
+    """Fill `change` so that H times it is the next H: by (4.4), or if `is_scaled` by (4.24) and (4.25).
+
+    The lanes are eight bins, or if `is_one_bin` eight frames. Φ(y) is y / |y|, and `phases` is room for a row of it.
+    """
+    sources, frames = separated.shape
+    total, wanted = fill(0), fill(0)
+    for i in range(sources):
+        for t in range(frames):
+            phases[t] = separated[i, t] / sqrt(power(separated[i, t]) + TINY)
+        for j0 in range(0, sources, 2):  # two sums side by side hide each one's latency
+            j1, s0, s1 = min(j0 + 1, sources - 1), join(0, 0), join(0, 0)
+            for t in range(frames):
+                s0 = add_product(s0, phases[t], conj(separated[j0, t]) * weights[j0, t])
+                s1 = add_product(s1, phases[t], conj(separated[j1, t]) * weights[j1, t])
+            change[i, j0], change[i, j1] = s0 * (1 / frames), s1 * (1 / frames)
+    for i in range(sources):
+        share = fill(0)
+        for t in range(frames):
+            share += weights[i, t]
+        share = (mean(share) if is_one_bin else share) * (1 / frames)
+        phases[i] = join(share, 0)
+        wanted += share
+        for j in range(sources):
+            if is_one_bin:
+                change[i, j] = join(mean(real(change[i, j])), mean(imag(change[i, j])))
+            total += sqrt(power(change[i, j]))
+    level = larger(total / (wanted + TINY), _LEAST_LEVEL) if is_scaled else fill(1)  # d of (7.51); for this Φ, 1 / c
+    for i in range(sources):
+        for j in range(sources):
+            change[i, j] *= size
+        change[i, i] += level * (1 - size * real(phases[i]))
+
+
+@kernel
+def _changes(start: int, stop: int, separated_: Floats, weights_: Floats, changes_: Floats) -> None:
+    separated, weights, changes = complexes(separated_), reals(weights_), complexes(changes_)
+    phases = complexes(np.empty((max(separated.shape[1:]), COMPLEX), np.float32))
+    for at in range(start, stop):
+        relative_step(separated[at], weights[at], _STEP, np.False_, np.False_, phases, changes[at])
 
 
 @kernel

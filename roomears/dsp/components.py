@@ -1,0 +1,24 @@
+"""Each bin's spectra (bin, channel, frame) at unit power, and cut down to their principal components."""
+
+import numpy as np
+
+from roomears.dsp.units import Complexes, Floats
+
+
+def levelled(spectra: Complexes) -> tuple[Complexes, Floats]:
+    """The spectra at a power of one in each bin that is not silent, and the gains (bin, 1, 1) that did it."""
+    result = np.array(spectra, np.complex64, order="C")
+    parts = result.view(np.float32).reshape(len(result), -1)
+    power = np.einsum("ij,ij->i", parts, parts, dtype=np.float64) / result[0].size
+    gains = (np.where(power > 1e-60, power, 1) ** -0.5).astype(np.float32)
+    parts *= gains[:, None]
+    return result, gains[:, None, None]
+
+
+def axes(spectra: Complexes, count: int) -> Complexes:
+    """Orthonormal rows (bin, count, channel) along the strongest directions. If all are kept, the channels."""
+    bins, channels, _ = spectra.shape
+    if count == channels:
+        return np.tile(np.eye(count, dtype=np.complex64), (bins, 1, 1))
+    _, vectors = np.linalg.eigh((spectra @ spectra.conj().mT).astype(np.complex128))
+    return np.ascontiguousarray(vectors[..., : -count - 1 : -1].conj().mT, np.complex64)

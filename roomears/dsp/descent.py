@@ -1,0 +1,115 @@
+"""Natural-gradient ICA in one bin at a time, so that a bin can start from what the last one found.
+
+Here the lanes (see `lanes`) are eight frames: *strips* are (bin, channel, eight frames, 16), or 8 wide if real.
+Only W is kept. The step on H is H times a matrix near the identity, so W is divided by that matrix.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from roomears.dsp.algebra import TINY
+from roomears.dsp.compiled import kernel, spread
+from roomears.dsp.ica import relative_step
+from roomears.dsp.lanes import WIDTH, add_product, complexes, conj, fill, join, larger, power, reals, sqrt
+from roomears.dsp.tiles import COMPLEX, empty
+from roomears.dsp.units import Complexes, Floats
+
+_MOST_GAIN = 1e4  # of a row of W, on inputs of unit power. An output that holds nothing would grow without end
+
+
+def strips(values: Complexes | Floats) -> Floats:
+    """(bin, channel, frame) as strips, filled up with zeros."""
+    parts = (values.real, values.imag) if np.iscomplexobj(values) else (values,)
+    whole, rest = divmod(values.shape[2], WIDTH)
+    result = empty(*values.shape[:2], whole + bool(rest), len(parts), WIDTH)
+    result[:, :, whole:] = 0
+    for at, part in enumerate(parts):
+        result[:, :, :whole, at] = part[..., : whole * WIDTH].reshape(*values.shape[:2], whole, WIDTH)
+        result[:, :, whole:, at, :rest] = part[:, :, None, whole * WIDTH :]
+    return result.reshape(*result.shape[:3], -1)
+
+
+def demixing(
+    spectra: Complexes, start: Complexes, weights: Floats | None, iterations: int, step: float, is_scaled: bool
+) -> Complexes:
+    """W (bin, source, source) in every bin by itself, from spectra of about unit power."""
+    if weights is None:
+        weights = np.ones((1, *spectra.shape[1:]), np.float32)
+    found = np.array(start, np.complex64, order="C")
+    spread(_each_bin, len(spectra), strips(spectra), strips(weights), iterations, step, is_scaled, found)
+    return found
+
+
+@kernel
+def _each_bin(
+    start: int,
+    stop: int,
+    spectra: Floats,
+    weights: Floats,
+    iterations: int,
+    step: float,
+    is_scaled: bool,
+    found: Complexes,
+) -> None:
+    outputs = np.empty_like(spectra[0])
+    for at in range(start, stop):
+        descend(found[at], spectra[at], weights[min(at, len(weights) - 1)], iterations, step, is_scaled, outputs)
+
+
+@kernel
+def descend(
+    demixing: Complexes,
+    spectra_: Floats,
+    weights_: Floats,
+    iterations: int,
+    step: float,
+    is_scaled: bool,
+    outputs_: Floats,
+) -> None:
+    """Improve one bin's W in place, and leave W x in `outputs_`."""
+    spectra, weights, outputs = complexes(spectra_), reals(weights_), complexes(outputs_)
+    sources, frames = outputs.shape
+    matrices_ = np.empty((2, sources, sources, COMPLEX), np.float32)
+    rows, change = complexes(matrices_[0]), complexes(matrices_[1])
+    phases = complexes(np.empty((max(sources, frames), COMPLEX), np.float32))
+    for i in range(sources):
+        for j in range(sources):
+            rows[i, j] = join(demixing[i, j].real, demixing[i, j].imag)
+    for iteration in range(iterations + 1):
+        for i in range(sources):
+            for t in range(frames):
+                outputs[i, t] = rows[i, 0] * spectra[0, t]
+            for j in range(1, sources):
+                for t in range(frames):
+                    outputs[i, t] = add_product(outputs[i, t], rows[i, j], spectra[j, t])
+        if iteration < iterations:
+            relative_step(outputs, weights, step, is_scaled, np.True_, phases, change)
+            _divide(change, rows)
+    for i in range(sources):
+        for j in range(sources):
+            demixing[i, j] = complex(matrices_[0, i, j, 0], matrices_[0, i, j, WIDTH])
+
+
+@kernel
+def _divide(change: Any, rows: Any) -> None:
+    """Replace W by change⁻¹ W, by Gauss and Jordan's method. The largest entry of each column is on the diagonal."""
+    size = len(rows)
+    for i in range(size):
+        inverse = conj(change[i, i]) / (power(change[i, i]) + TINY)
+        for k in range(size):
+            change[i, k] *= inverse
+            rows[i, k] *= inverse
+        for j in range(size):
+            if j != i:
+                factor = change[j, i]
+                for k in range(size):
+                    change[j, k] -= factor * change[i, k]
+                    rows[j, k] -= factor * rows[i, k]
+    for i in range(size):
+        gain = fill(0)
+        for k in range(size):
+            gain += power(rows[i, k])
+        scale = _MOST_GAIN / larger(sqrt(gain), _MOST_GAIN)
+        for k in range(size):
+            rows[i, k] *= scale
