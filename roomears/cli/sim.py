@@ -28,7 +28,7 @@ def render(
         typer.Argument(
             metavar="SCENARIO",
             help="A scenario's TOML file, a measured ROOM.npz, or a kind: office, pairs, hall, mixed, meeting, crowd, "
-            "thesis or stereo.",
+            "thesis, stereo or television.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the scene.")],

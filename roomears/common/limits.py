@@ -3,6 +3,7 @@
 MAX_NODES = 64
 MAX_MICS = 32  # in a node
 MAX_MICS_IN_ALL = 128
+MAX_REFERENCES = 8  # the channels of loudspeakers that are cancelled at once
 MAX_FILES = 64  # of a node
 MAX_NAME_LENGTH = 64
 MAX_MIC_REACH_M = 1.5  # admits a wide pair, and catches even a small array written in centimetres

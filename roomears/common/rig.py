@@ -3,8 +3,6 @@
 import math
 import os
 import unicodedata
-from collections import Counter
-from collections.abc import Hashable, Iterable
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -13,26 +11,21 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     ModelWrapValidatorHandler,
-    SerializationInfo,
-    SerializerFunctionWrapHandler,
     ValidationInfo,
     field_validator,
-    model_serializer,
     model_validator,
 )
 
 from roomears.common import rig_checks
 from roomears.common.errors import InputError
-from roomears.common.limits import MAX_FILES, MAX_MICS, MAX_NAME_LENGTH, MAX_NODES, MAX_ROOM_M
+from roomears.common.limits import MAX_MICS, MAX_NAME_LENGTH, MAX_NODES, MAX_REFERENCES, MAX_ROOM_M
 from roomears.common.presets import Preset, board_with, preset_named
+from roomears.common.rig_tables import Input, LoudspeakerSpec, Table, check_listed, repeated
 from roomears.common.rig_values import (
     USUAL_NODE_HEIGHT_M,
     Channel,
-    File,
     Flat,
     Name,
     Number,
@@ -40,19 +33,17 @@ from roomears.common.rig_values import (
     Point,
     Position,
     Size,
-    as_typed,
     counted,
-    located,
     plain_name,
 )
 from roomears.common.tomlfile import load_toml
-from roomears.common.tomltext import AS_TYPED
 
 __all__ = [
     "MAX_MICS",
     "MAX_NAME_LENGTH",
     "MAX_NODES",
     "MAX_ROOM_M",
+    "LoudspeakerSpec",
     "Mics",
     "Name",
     "NodeSpec",
@@ -64,25 +55,10 @@ __all__ = [
     "load_rig",
 ]
 
-# Paths would be wrong on any other machine, and would tell of the user's folders. Older nodes know no presets.
-_ONLY_IN_RIG_FILES = ("file", "files", "array")
-
 Mics = Annotated[list[Offset], counted(MAX_MICS, "microphones")]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, coerce_numbers_to_str=True)
-
-    @model_serializer(mode="wrap")
-    def _dump(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> dict[str, Any]:
-        """`to_toml` gets the keys as they were typed. Results and messages get them spelt out, and get no paths."""
-        table: dict[str, Any] = dump(self)
-        if info.context == AS_TYPED:
-            return table | {key: as_typed(own) for key, own in vars(self).items() if isinstance(own, Flat)}
-        return {key: value for key, value in table.items() if key not in _ONLY_IN_RIG_FILES}
-
-
-class Room(_Table):
+class Room(Table):
     """A box with one corner at the origin."""
 
     size: Size = Field(description="The sides along x, y and z, in metres. The height may be left out.")
@@ -98,19 +74,11 @@ class Room(_Table):
         return rig_checks.is_inside(point, self.size)
 
 
-class NodeSpec(_Table):
+class NodeSpec(Input):
     """One array: microphones that share a clock."""
 
     _KEYS_FROM_PRESET: ClassVar[tuple[str, ...]] = ("mics", "channels", "reference_channels")
 
-    name: Name = Field(description="Its name in results and messages.")
-    file: File | None = Field(default=None, description="Its recording, relative to the rig's folder.")
-    files: Annotated[list[File], counted(MAX_FILES, "files")] | None = Field(
-        default=None, description="Its recording as one mono file for each microphone, in order."
-    )
-    device: str | None = Field(
-        default=None, min_length=1, max_length=256, description="Live: its sound input, as `roomears devices` names it."
-    )
     position: Position | None = Field(
         default=None, description="Its centre in the room, in metres: [x, y, z], or [x, y] if the height is unknown."
     )
@@ -127,13 +95,8 @@ class NodeSpec(_Table):
         default=None, description="The channel of each microphone, counted from 0."
     )
     reference_channels: list[Channel] = Field(
-        default_factory=list, description="The channels that carry a loudspeaker's signal."
+        default_factory=list, description="The channels that carry a loudspeaker's signal. Its echo is cancelled."
     )
-
-    @property
-    def paths(self) -> list[Path]:
-        """Its recording: one file, or several whose channels follow one another. Empty if it has none."""
-        return list(self.files or ([self.file] if self.file else []))
 
     @property
     def has_height(self) -> bool:
@@ -156,12 +119,6 @@ class NodeSpec(_Table):
         """Those that carry the board's own beams, if a file or a device of so many channels is its whole stream."""
         return list(preset.processed) if (preset := self.preset) and preset.stream == available else []
 
-    def in_folder(self, folder: Path) -> Self:
-        """The same node, with its paths counted from that folder."""
-        if self.files:
-            return self.model_copy(update={"files": [located(file, folder) for file in self.files]})
-        return self.model_copy(update={"file": located(self.file, folder)}) if self.file else self
-
     def offsets(self) -> NDArray[np.float64] | None:
         """The microphones from the centre, (mic, 3), in the room's frame; in the node's own if it has no yaw."""
         if self.mics is None:
@@ -175,12 +132,8 @@ class NodeSpec(_Table):
         has, reference = f"has {available} channel{'s' * (available != 1)}", self.reference_channels
         if preset := self._misfit_preset(available):
             raise ValueError(f"{has}, {preset.misfit(available)}")
-        for key, listed in (("channels", self.channels or []), ("reference_channels", reference)):
-            if listed and max(listed) >= available:
-                raise ValueError(
-                    f"{has}, but {key!r} asks for channel {max(listed)}. "
-                    f"Channels count from 0, so the last is {available - 1}."
-                )
+        check_listed("channels", self.channels or [], available)
+        check_listed("reference_channels", reference, available)
         channels = self.channels or [index for index in range(available) if index not in reference]
         if self.mics and len(self.mics) != len(channels):
             besides = f" besides {len(reference)} for reference" if reference else ""
@@ -226,26 +179,6 @@ class NodeSpec(_Table):
         node.model_fields_set.difference_update(given)
         return node
 
-    @model_validator(mode="before")
-    @classmethod
-    def _sort_files(cls, table: Any) -> Any:
-        if not isinstance(table, dict):
-            return table
-        given = [table[key] for key in ("file", "files") if table.get(key) is not None]
-        if len(given) > 1:
-            raise ValueError("has both 'file' and 'files'. Keep one.")
-        if not given:
-            return table
-        rest = {key: value for key, value in table.items() if key not in ("file", "files")}
-        return rest | {"files" if isinstance(given[0], list | tuple) else "file": given[0]}
-
-    @field_validator("files")
-    @classmethod
-    def _check_files(cls, files: list[Path] | None) -> list[Path] | None:
-        if (twice := _repeated(files or [])) is not None:
-            raise ValueError(f"{str(twice)!r} is listed twice. Give each microphone its own file.")
-        return files
-
     @field_validator("array")
     @classmethod
     def _check_array(cls, array: str | None) -> str | None:
@@ -260,7 +193,7 @@ class NodeSpec(_Table):
 
     @model_validator(mode="after")
     def _check_channel_map(self) -> Self:
-        if (twice := _repeated([*(self.channels or []), *self.reference_channels])) is not None:
+        if (twice := repeated([*(self.channels or []), *self.reference_channels])) is not None:
             raise ValueError(
                 f"channel {twice} is listed twice in 'channels' and 'reference_channels'. "
                 "Each is one microphone or one reference."
@@ -273,16 +206,19 @@ class NodeSpec(_Table):
         return self
 
 
-class Rig(_Table):
+class Rig(Table):
     """All the nodes. The first one's clock is the timeline's."""
 
     room: Room | None = None
     nodes: list[NodeSpec] = Field(validation_alias="node", serialization_alias="node")
+    loudspeakers: list[LoudspeakerSpec] = Field(
+        default=[], max_length=MAX_REFERENCES, validation_alias="loudspeaker", serialization_alias="loudspeaker"
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _require_nodes(cls, table: Any) -> Any:
-        if isinstance(table, dict) and table.keys() <= {"room"}:
+        if isinstance(table, dict) and table.keys() <= {"room", "loudspeaker"}:
             raise ValueError("no nodes. Add a [[node]] table, with a name and a file or a device, for each array.")
         return table
 
@@ -291,9 +227,16 @@ class Rig(_Table):
     @field_validator("nodes")
     @classmethod
     def _check_names(cls, nodes: list[NodeSpec]) -> list[NodeSpec]:
-        if (twice := _repeated(unicodedata.normalize("NFC", node.name) for node in nodes)) is not None:
+        if (twice := repeated(unicodedata.normalize("NFC", node.name) for node in nodes)) is not None:
             raise ValueError(f"two nodes are named {twice!r}. Give each its own 'name'.")
         return nodes
+
+    @model_validator(mode="after")
+    def _check_loudspeakers(self) -> Self:
+        names = (unicodedata.normalize("NFC", own.name) for own in (*self.nodes, *self.loudspeakers))
+        if (twice := repeated(names)) is not None:
+            raise ValueError(f"loudspeaker {twice!r}: another table has that name. Give each its own 'name'.")
+        return self
 
     @model_validator(mode="after")
     def _check_positions(self) -> Self:
@@ -320,18 +263,21 @@ class Rig(_Table):
 
 
 def load_rig(path: str | os.PathLike[str]) -> Rig:
-    """The rig in this file, with each node's `paths` made absolute."""
+    """The rig in this file, with all `paths` made absolute."""
     rig = load_toml(path, Rig)
     try:
         for node in rig.nodes:
             if node.position and not rig.room:
                 rig_checks.check_position(f"node {node.name!r}", node.position, None)
-            if not node.device:
-                rig_checks.check_drives(node.name, node.paths)
+        for own in (*rig.nodes, *rig.loudspeakers):
+            if not own.device:
+                rig_checks.check_drives(own.name, own.paths)
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     folder = Path(path).absolute().parent
-    return rig.model_copy(update={"nodes": [node.in_folder(folder) for node in rig.nodes]})
+    return rig.model_copy(
+        update={key: [own.in_folder(folder) for own in getattr(rig, key)] for key in ("nodes", "loudspeakers")}
+    )
 
 
 def checked_name(name: str, whose: str = "node") -> str:
@@ -344,7 +290,3 @@ def checked_name(name: str, whose: str = "node") -> str:
 
 def _at_height(point: Point, z_m: float) -> Flat:
     return Flat((point[0], point[1], z_m))
-
-
-def _repeated(items: Iterable[Hashable]) -> Hashable | None:
-    return next((item for item, count in Counter(items).items() if count > 1), None)

@@ -44,7 +44,7 @@ def moved(rig: Rig, poses: Mapping[str, Pose], room_size: Point | None = None) -
     if size := room_size or (rig.room and rig.room.size):
         layout["room"] = {"size": size}
     layout["node"] = layout["node"] or [{"name": "none yet"}]  # a live rig has no nodes until one joins
-    return Rig.model_construct(room=_checked(layout, "The layout").room, nodes=nodes)
+    return Rig.model_construct(room=_checked(layout, "The layout").room, nodes=nodes, loudspeakers=rig.loudspeakers)
 
 
 def save_layout(path: str | os.PathLike[str], rig: Rig, drops_room: bool = False) -> None:

@@ -33,19 +33,31 @@ def schema_text() -> str:
     schema["properties"]["node"] |= {"minItems": 1, "maxItems": limits.MAX_NODES}
     tables["Room"]["properties"]["size"]["items"] = _between(limits.MIN_ROOM_M, limits.MAX_ROOM_M)
     _add_what_validators_check(tables["NodeSpec"])
+    _add_what_inputs_share(tables["LoudspeakerSpec"], limits.MAX_REFERENCES)
     head = {"$schema": "http://json-schema.org/draft-07/schema#"}
     return json.dumps(head | schema | {"title": "roomears rig", "definitions": tables}, indent=2) + "\n"
 
 
 def _add_what_validators_check(node: dict[str, Any]) -> None:
     keys = node["properties"]
-    keys["name"] |= {"minLength": 1, "maxLength": limits.MAX_NAME_LENGTH}
-    for key, most in (("files", limits.MAX_FILES), ("mics", limits.MAX_MICS), ("channels", limits.MAX_MICS)):
-        keys[key] |= {"minItems": 1, "maxItems": most, "uniqueItems": True}
+    _add_what_inputs_share(node, limits.MAX_MICS)
+    keys["mics"] |= _distinct(limits.MAX_MICS)
     keys["mics"]["items"] = keys["mics"]["items"] | {"items": _between(-limits.MAX_MIC_REACH_M, limits.MAX_MIC_REACH_M)}
     keys["array"]["anyOf"] = [{"enum": list(BOARDS)}, {"pattern": CIRCLE}, {"pattern": LINE}]
+    node["not"]["anyOf"].insert(0, {"required": ["array", "mics"]})
+
+
+def _add_what_inputs_share(table: dict[str, Any], most_channels: int) -> None:
+    keys = table["properties"]
+    keys["name"] |= {"minLength": 1, "maxLength": limits.MAX_NAME_LENGTH}
+    keys["files"] |= _distinct(limits.MAX_FILES)
+    keys["channels"] |= _distinct(most_channels)
     keys["file"] = {"description": keys["file"].pop("description"), "anyOf": [keys["file"], keys["files"]]}
-    node["not"] = {"anyOf": [{"required": ["array", "mics"]}, {"required": ["file", "files"]}]}
+    table["not"] = {"anyOf": [{"required": ["file", "files"]}]}
+
+
+def _distinct(most: int) -> dict[str, Any]:
+    return {"minItems": 1, "maxItems": most, "uniqueItems": True}
 
 
 def _between(least: float, most: float) -> dict[str, Any]:

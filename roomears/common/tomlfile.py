@@ -32,7 +32,7 @@ GENERAL_HINT = 'Lines look like: name = "text" or size = [1.5, 2.0]'
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _PASSED_OVER = r"#.*|'[^'\n]*'"  # comments, and literal strings
 _LIST = rf"""\[(?:{_PASSED_OVER}|{_STRING}|[^][#'"])*+\]"""
-_PATHS = re.compile(rf"{_PASSED_OVER}|{_STRING}|(\b(?:files?|voice|responses)[ \t]*=[ \t]*(?:{_STRING}|{_LIST}))")
+_PATHS = re.compile(rf"{_PASSED_OVER}|{_STRING}|(\b(?:files?|voice|sound|responses)[ \t]*=[ \t]*(?:{_STRING}|{_LIST}))")
 _STRINGS = re.compile(rf"{_PASSED_OVER}|({_STRING})")
 _MEANT_ESCAPE = r'\\(?:"|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})'
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ TALKER_GAP_M = 1.0
 TALKER_TO_NODE_M = 0.8
 TALKER_TO_WALL_M = 0.7
 NODE_TO_WALL_M = 0.6
+TELEVISION_TO_WALL_M = 0.3
 TURN_S = (3.0, 8.0)
 PAUSE_S = (-2.5, 0.5)  # mostly negative: the next talker cuts in
 
@@ -39,6 +40,7 @@ class Kind:
     room_size: Point = (6.0, 5.0, 2.7)
     has_turns: bool = False
     has_free_clocks: bool = True
+    adds_loudspeaker_to: str | None = None  # the kind whose scenes these otherwise are
 
     @property
     def is_a_row(self) -> bool:
@@ -60,6 +62,7 @@ KINDS = {
     ),
     "stereo": Kind(mics_by_node=(2,), array_radius_m=0.02, talkers=2, t60_s=0.3, snr_db=40, seconds=9),
 }
+KINDS["television"] = replace(KINDS["office"], adds_loudspeaker_to="office")
 
 
 def scenario_of_kind(
@@ -72,15 +75,19 @@ def scenario_of_kind(
         raise InputError(f"a scene should last {MIN_SECONDS} to {MAX_SECONDS} seconds (found {seconds:g}).")
     if seed < 0:
         raise InputError(f"the seed should be 0 or more (found {seed}).")
-    layout_rng, clock_rng, speech_rng = np.random.default_rng([seed, *kind.encode()]).spawn(3)
+    rng = np.random.default_rng([seed, *(spec.adds_loudspeaker_to or kind).encode()])
+    layout_rng, clock_rng, speech_rng = rng.spawn(3)
     nodes = _nodes(spec, layout_rng)
     if spec.has_free_clocks:
         nodes[1:] = [node | _free_clock(seconds, clock_rng) for node in nodes[1:]]
     places = _talker_places(spec, [node["position"] for node in nodes], layout_rng)
-    talkers = _talkers(spec, places, _choose_voices(spec.talkers, voices, speech_rng), seconds, speech_rng)
+    cast = _choose_voices(spec.talkers + bool(spec.adds_loudspeaker_to), voices, speech_rng)
+    talkers = _talkers(spec, places, cast[: spec.talkers], seconds, speech_rng)
+    taken = [*places, *(node["position"] for node in nodes)]
+    sources = {"talker": talkers, "loudspeaker": [_television(spec, own, taken, rng) for own in cast[spec.talkers :]]}
     room, noise = {"size": spec.room_size, "t60_s": spec.t60_s}, {"snr_db": spec.snr_db}
     return Scenario.model_validate(
-        {"seconds": seconds, "seed": seed, "room": room, "noise": noise, "node": nodes, "talker": talkers}
+        {"seconds": seconds, "seed": seed, "room": room, "noise": noise, "node": nodes} | sources
     )
 
 
@@ -145,6 +152,23 @@ def _talker_places(kind: Kind, nodes: list[Point], rng: Random) -> list[Point]:
         are_apart = all(math.dist(a[:2], b[:2]) >= TALKER_GAP_M for a, b in combinations(places, 2))
         if are_apart and all(math.dist(a[:2], node[:2]) >= TALKER_TO_NODE_M for a in places for node in nodes):
             return places
+
+
+def _television(kind: Kind, voice: str, taken: list[Point], rng: Random) -> Table:
+    """By a wall, clear of the talkers and the nodes. It plays speech, which is the hardest to tell from a talker."""
+    while True:
+        place = [_draw(rng, TELEVISION_TO_WALL_M, side - TELEVISION_TO_WALL_M) for side in kind.room_size[:2]]
+        axis = int(rng.integers(2))
+        place[axis] = round(float(rng.choice([TELEVISION_TO_WALL_M, kind.room_size[axis] - TELEVISION_TO_WALL_M])), 3)
+        if all(math.dist(place, other[:2]) >= TALKER_GAP_M for other in taken):
+            return {
+                "name": "television",
+                "sound": voice,
+                "position": (*place, _draw(rng, 0.8, 1.3)),
+                "node": "n1",
+                "sound_start_s": _draw(rng, 0, voice_seconds(voice)),
+                "delay_s": _draw(rng, 0.01, 0.15),
+            }
 
 
 def _choose_voices(count: int, folder: str | os.PathLike[str] | None, rng: Random) -> list[str]:

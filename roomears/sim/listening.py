@@ -104,8 +104,9 @@ class _Window:
         return np.abs(correlation) / norms[..., None], (own / (rest + TINY)).argmax(axis=1)
 
     def _references(self, mic: int) -> Floats:
-        only = slice(mic, mic + 1)
-        return np.concatenate([self._scene.image(talker, self._start, self._stop, only) for talker in self._talkers])
+        """The loudspeakers' images come last: what is left of them is interference."""
+        only, sources = slice(mic, mic + 1), range(len(self._scene.scenario.sources))
+        return np.concatenate([self._scene.image(source, self._start, self._stop, only) for source in sources])
 
     def _read_all(self, start: int, stop: int) -> Floats:
         rows = [self._read(track, start, stop) for track in range(len(self._tracks))]

@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from roomears.common.errors import InputError
-from roomears.common.limits import MAX_MICS
+from roomears.common.limits import MAX_MICS, MAX_REFERENCES
 from roomears.common.measured_room import MeasuredRoom, load_measured_room
 from roomears.common.rig import Mics, Name, Number, Point, Room
-from roomears.common.rig_values import File, located
+from roomears.common.rig_values import File, counted, located
 from roomears.common.tomlfile import did_you_mean, validated
 from roomears.dsp.units import RATE, Floats
+from roomears.sim.loudspeakers import SimLoudspeaker
 from roomears.sim.scenario import MAX_TALKERS, Scenario, SimNode, SimTalker
 from roomears.sim.voices import clip_names, voices_in
 
@@ -53,6 +54,17 @@ class MeasuredTalker(SimTalker):
         return self
 
 
+class MeasuredLoudspeaker(SimLoudspeaker):
+    """It has a channel at each of its `places`."""
+
+    positions: list[Point] = []  # noqa: RUF012
+    places: Annotated[list[Name], counted(MAX_REFERENCES, "places")]
+
+    @property
+    def channel_count(self) -> int:
+        return len(self.places)
+
+
 class MeasuredScenario(Scenario):
     responses: File
     room: Room | None = None  # type: ignore[assignment]
@@ -60,15 +72,23 @@ class MeasuredScenario(Scenario):
     talkers: list[MeasuredTalker] = Field(  # type: ignore[assignment]
         default_factory=list, max_length=MAX_TALKERS, validation_alias="talker", serialization_alias="talker"
     )
+    loudspeakers: list[MeasuredLoudspeaker] = Field(  # type: ignore[assignment]
+        default=[], max_length=MAX_REFERENCES, validation_alias="loudspeaker", serialization_alias="loudspeaker"
+    )
+
+    @property
+    def places(self) -> list[str]:
+        """Of each talker, then of each channel of each loudspeaker."""
+        return [own.place for own in self.talkers] + [place for own in self.loudspeakers for place in own.places]
 
     def acoustics(self) -> tuple[list[Floats], list[Floats]]:
-        """The (mic, tap) responses from four sources of noise, and from each talker."""
+        """The (mic, tap) responses from four sources of noise, and from each of the `places`."""
         room = load_measured_room(self.responses)
         rows = [row for node in self.nodes for row in room.rows_of(node.name)]
         # The loudspeaker's volume is no part of the room.
         evened = {name: _unit(own[rows]) for name, own in zip(room.names, room.responses, strict=True)}
         vents = [_diffuse(own, number) for number, own in zip(range(_VENTS), cycle(evened.values()))]
-        return vents, [evened[talker.place] for talker in self.talkers]
+        return vents, [evened[place] for place in self.places]
 
     def _check_geometry(self) -> None:
         """Nothing is computed from it."""
@@ -126,6 +146,8 @@ def _filled(tables: Any, key: str, measured: dict[str, dict[str, Any]], source: 
 
 
 def _check_counts(scenario: MeasuredScenario, room: MeasuredRoom, source: str) -> None:
+    for place in set(scenario.places) - set(room.names):
+        raise InputError(f"{source}: the measured room has no place {place!r}. It has: {', '.join(room.names)}.")
     for node in scenario.nodes:
         if node.microphones != (count := len(room.rows_of(node.name))):
             raise InputError(f"{source}: node {node.name!r} was measured with {count} microphones. Correct it.")

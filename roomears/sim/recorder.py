@@ -12,14 +12,14 @@ from roomears.dsp.units import RATE, Floats
 
 
 class Recorder:
-    """Records the scene's samples in `span`, from the microphones in `mics`."""
+    """Records the scene's samples in `span`, from these `rows`: microphones, and references after them."""
 
     def __init__(
-        self, path: Path, span: tuple[int, int], mics: slice, bits: int, rate_hz: int = RATE, drift_ppm: float = 0
+        self, path: Path, span: tuple[int, int], rows: list[int], bits: int, rate_hz: int = RATE, drift_ppm: float = 0
     ) -> None:
         self.span = span
-        self._path, self._mics, self._bits, self._rate_hz = path, mics, bits, rate_hz
-        self._channels: int = mics.stop - mics.start
+        self._path, self._rows, self._bits, self._rate_hz = path, rows, bits, rate_hz
+        self._channels = len(rows)
         true_rate_hz = rate_hz * (1 + drift_ppm / 1e6)
         # soxr, not the resampler that corrects clocks, so that a fault in that one cannot cancel out.
         self._clock = soxr.ResampleStream(RATE, true_rate_hz, self._channels, "float32", "VHQ")
@@ -38,11 +38,11 @@ class Recorder:
         return self._file
 
     def hear(self, start: int, mixture: Floats) -> None:
-        """Takes the next piece of the scene, (mic, sample)."""
+        """Takes the next piece of the scene, (row, sample)."""
         first, last = (edge - start for edge in self.span)
         if last <= 0 or first >= mixture.shape[1]:
             return
-        heard = np.ascontiguousarray(mixture[self._mics, max(first, 0) : last].T, np.float32)
+        heard = np.ascontiguousarray(mixture[self._rows, max(first, 0) : last].T, np.float32)
         try:
             self._file.write(self._clock.resample_chunk(heard, last=last <= mixture.shape[1]))
         except soundfile.LibsndfileError as error:

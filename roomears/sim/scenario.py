@@ -4,37 +4,31 @@ import math
 import os
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from roomears.common.limits import MAX_MICS_IN_ALL
+from roomears.common.limits import MAX_MICS_IN_ALL, MAX_REFERENCES
 from roomears.common.rig import Mics, NodeSpec, Number, Point, Rig, Room
 from roomears.common.rig_values import located
 from roomears.common.tomlfile import parse_toml, validated
 from roomears.dsp.units import RATE, Floats
 from roomears.sim.acoustics import walls_for
+from roomears.sim.loudspeakers import SimLoudspeaker
+from roomears.sim.music import MUSIC
+from roomears.sim.values import MAX_SECONDS, Decibels, Recorded, Seconds, Table, Turn, Turns
 from roomears.sim.voices import clip_names
 
+__all__ = ["MAX_SECONDS", "Scenario", "SimNode", "SimTalker", "Turn", "load_scenario"]
+
 MIN_SECONDS = 2
-MAX_SECONDS = 4 * 3600
 MAX_TALKERS = 12
-MAX_DRIFT_PPM = 1000
 MAX_WALK_M = 1000
 MAX_SPEED_M_PER_S = 5
 MIN_MOUTH_TO_MIC_M = 0.05
 QUIET_ENDS_S = 0.5
-NOT_IN_FILE_NAMES = '/\\:*?"<>|'
-
-Seconds = Annotated[Number, Field(ge=0, le=MAX_SECONDS)]
-Decibels = Annotated[Number, Field(ge=-60, le=60)]
-Turn = tuple[Seconds, Seconds]
-
-
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class SimRoom(Room):
@@ -52,27 +46,18 @@ class SimRoom(Room):
         return self
 
 
-class SimNode(NodeSpec):
-    """An array as it really is. It records from `offset_s` to `stop_s`, which defaults to the scene's end."""
+class SimNode(Recorded, NodeSpec):
+    """An array as it really is."""
 
     _KEYS_FROM_PRESET = ("mics",)  # its recording holds only the microphones
 
     position: Point
     yaw_deg: Number = 0.0
     mics: Mics
-    offset_s: Annotated[Number, Field(ge=-3600, le=MAX_SECONDS)] = 0.0
-    stop_s: Annotated[Number, Field(gt=0, le=MAX_SECONDS + 3600)] | None = None
-    drift_ppm: Annotated[Number, Field(ge=-MAX_DRIFT_PPM, le=MAX_DRIFT_PPM)] = 0.0
-    rate_hz: Annotated[int, Field(ge=8000, le=192_000)] = RATE
     gain_db: Decibels = 0.0
     mic_gain_spread_db: Annotated[Number, Field(ge=0, le=20)] = 0.0
     survey_error_m: Annotated[Number, Field(ge=0, le=1)] = 0.0
     survey_error_deg: Annotated[Number, Field(ge=0, le=180)] = 0.0
-
-    @property
-    def file_name(self) -> str:
-        """The name of its recording."""
-        return f"{self.name}.wav"
 
     @property
     def mic_count(self) -> int:
@@ -82,36 +67,21 @@ class SimNode(NodeSpec):
         """(mic, 3), in the room."""
         return np.asarray(np.asarray(self.offsets()) + self.position)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_keys_of_recordings(cls, table: Any) -> Any:
-        for key in ("file", "files", "channels", "reference_channels"):
-            if isinstance(table, dict) and table.get(key):
-                raise ValueError(f"{key!r} describes a recording, and the simulator makes its own. Remove it.")
-        return table
 
-    @field_validator("name")
-    @classmethod
-    def _check_name_suits_a_file(cls, name: str) -> str:
-        if set(name) & set(NOT_IN_FILE_NAMES) or len(name.encode()) > 200:
-            raise ValueError(f"also names a file, so keep it short, with none of {' '.join(NOT_IN_FILE_NAMES)}")
-        return name
-
-
-class Waypoint(_Table):
+class Waypoint(Table):
     """Where a talker is at one moment."""
 
     time_s: Seconds
     position: Point
 
 
-class SimTalker(_Table):
+class SimTalker(Table):
     """A voice that stands at `position` or walks along `path`. With no `turns` it speaks throughout."""
 
     voice: Annotated[str, Field(min_length=1)]
     position: Point | None = None
     path: Annotated[list[Waypoint], Field(min_length=2)] | None = None
-    turns: Annotated[list[Turn], Field(min_length=1)] | None = None
+    turns: Turns | None = None
     level_db: Decibels = 0.0
     voice_start_s: Seconds = 0.0
 
@@ -133,16 +103,6 @@ class SimTalker(_Table):
         shares = ((point - positions) * legs).sum(axis=1) / ((legs**2).sum(axis=1) + 1e-12)
         return float(np.linalg.norm(positions + shares.clip(0, 1)[:, None] * legs - point, axis=1).min())
 
-    @field_validator("turns")
-    @classmethod
-    def _check_turns(cls, turns: list[Turn] | None) -> list[Turn] | None:
-        free_from = 0.0
-        for start, end in turns or []:
-            if not free_from <= start < end:
-                raise ValueError(f"{[start, end]} is out of order. Write [start, end] pairs that follow one another.")
-            free_from = end
-        return turns
-
     @field_validator("path")
     @classmethod
     def _check_path(cls, path: list[Waypoint] | None) -> list[Waypoint] | None:
@@ -160,7 +120,7 @@ class SimTalker(_Table):
         return self
 
 
-class Noise(_Table):
+class Noise(Table):
     """Ventilation and hiss, `snr_db` below all the speech, over all microphones and the whole scene."""
 
     snr_db: Annotated[Number, Field(ge=-30, le=120)] = 30.0
@@ -177,6 +137,9 @@ class Scenario(Rig):
     talkers: list[SimTalker] = Field(
         default_factory=list, max_length=MAX_TALKERS, validation_alias="talker", serialization_alias="talker"
     )
+    loudspeakers: list[SimLoudspeaker] = Field(  # type: ignore[assignment]
+        default=[], max_length=MAX_REFERENCES, validation_alias="loudspeaker", serialization_alias="loudspeaker"
+    )
 
     @property
     def length(self) -> int:
@@ -188,11 +151,21 @@ class Scenario(Rig):
         """Of all nodes."""
         return sum(node.mic_count for node in self.nodes)
 
-    def turns_of(self, talker: SimTalker) -> list[Turn]:
-        """When the talker speaks."""
-        return talker.turns or [(QUIET_ENDS_S, self.seconds - QUIET_ENDS_S)]
+    @property
+    def sources(self) -> list[SimTalker | SimLoudspeaker]:
+        """All that have an image: the talkers, then the loudspeakers."""
+        return [*self.talkers, *self.loudspeakers]
 
-    def span_of(self, node: SimNode) -> tuple[int, int]:
+    @property
+    def recorded(self) -> list[Recorded]:
+        """All that have a file: the nodes, then the loudspeakers that are wired to none."""
+        return [*self.nodes, *(own for own in self.loudspeakers if own.node is None)]
+
+    def turns_of(self, source: SimTalker | SimLoudspeaker) -> list[Turn]:
+        """When the talker speaks, or the loudspeaker plays."""
+        return source.turns or [(QUIET_ENDS_S, self.seconds - QUIET_ENDS_S)]
+
+    def span_of(self, node: Recorded) -> tuple[int, int]:
         """The scene's samples at which the node starts and stops recording."""
         return round(node.offset_s * RATE), round((node.stop_s or self.seconds) * RATE)
 
@@ -204,11 +177,11 @@ class Scenario(Rig):
     def _check_recorders(self) -> Self:
         if (count := self.mic_count) > MAX_MICS_IN_ALL:
             raise ValueError(f"the nodes have {count} microphones in all, and the limit is {MAX_MICS_IN_ALL}.")
-        if len({node.name.casefold() for node in self.nodes}) < len(self.nodes):
+        if len({node.name.casefold() for node in self.recorded}) < len(self.recorded):
             raise ValueError("two nodes' names differ only in case, so their files may clash. Rename one.")
         if self.nodes[0].drift_ppm:
             raise ValueError(f"node {self.nodes[0].name!r}: drift is counted from the first node, so its own is 0.")
-        for node in self.nodes:
+        for node in self.recorded:
             start, stop = self.span_of(node)
             if stop <= start:
                 raise ValueError(f"node {node.name!r}: it stops before it starts. Lower offset_s, or raise stop_s.")
@@ -224,17 +197,34 @@ class Scenario(Rig):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _check_wires(self) -> Self:
+        names = [node.name for node in self.nodes]
+        for own in self.loudspeakers:
+            if own.node is not None and own.node not in names:
+                raise ValueError(f"loudspeaker {own.name!r}: there is no node {own.node!r}. Use: {', '.join(names)}.")
+            if self.turns_of(own)[-1][1] > self.seconds:
+                raise ValueError(f"loudspeaker {own.name!r}: plays after the end, at {self.seconds:g} s.")
+        if (count := sum(own.channel_count for own in self.loudspeakers)) > MAX_REFERENCES:
+            raise ValueError(f"the loudspeakers have {count} channels in all, and the limit is {MAX_REFERENCES}.")
+        return self
+
     def _check_geometry(self) -> None:
         for node in self.nodes:
             if not self.room.encloses(node.mic_positions()):
                 raise ValueError(f"node {node.name!r}: a microphone is in or behind a wall. Move the node inwards.")
         mics = self.mic_positions()
         for number, talker in enumerate(self.talkers, 1):
-            who = f"talker number {number}"
-            if not self.room.encloses(talker.waypoints()[1]):
-                raise ValueError(f"{who}: is outside the room of size {list(self.room.size)}. Positions are in metres.")
-            if min(talker.distance_from(mic) for mic in mics) < MIN_MOUTH_TO_MIC_M:
-                raise ValueError(f"{who}: comes within {MIN_MOUTH_TO_MIC_M} m of a microphone. Move one of them.")
+            self._check_place(f"talker number {number}", talker.waypoints()[1], min(map(talker.distance_from, mics)))
+        for own in self.loudspeakers:
+            nearest_m = min(math.dist(position, mic) for position in own.positions for mic in mics)
+            self._check_place(f"loudspeaker {own.name!r}", own.positions, nearest_m)
+
+    def _check_place(self, who: str, points: ArrayLike, nearest_mic_m: float) -> None:
+        if not self.room.encloses(points):
+            raise ValueError(f"{who}: is outside the room of size {list(self.room.size)}. Positions are in metres.")
+        if nearest_mic_m < MIN_MOUTH_TO_MIC_M:
+            raise ValueError(f"{who}: comes within {MIN_MOUTH_TO_MIC_M} m of a microphone. Move one of them.")
 
 
 def load_scenario(path: str | os.PathLike[str]) -> Scenario:
@@ -244,10 +234,13 @@ def load_scenario(path: str | os.PathLike[str]) -> Scenario:
     table, folder = parse_toml(Path(path)), Path(path).absolute().parent
     is_measured = "responses" in table
     scenario = measured_scenario(table, folder, str(path)) if is_measured else validated(table, Scenario, str(path))
-    talkers = [
-        talker
-        if talker.voice in clip_names()
-        else talker.model_copy(update={"voice": str(located(Path(talker.voice), folder))})
-        for talker in scenario.talkers
+
+    def found(voice: str, shipped: list[str]) -> str:
+        return voice if voice in shipped else str(located(Path(voice), folder))
+
+    talkers = [own.model_copy(update={"voice": found(own.voice, clip_names())}) for own in scenario.talkers]
+    loudspeakers = [
+        own.model_copy(update={"sound": [found(sound, [*clip_names(), MUSIC]) for sound in own.sound]})
+        for own in scenario.loudspeakers
     ]
-    return scenario.model_copy(update={"talkers": talkers})
+    return scenario.model_copy(update={"talkers": talkers, "loudspeakers": loudspeakers})

@@ -58,7 +58,7 @@ class Scene:
         return np.asarray(samples.T)
 
     def image(self, talker: int, start: int = 0, stop: int | None = None, mics: slice = slice(None)) -> Floats:
-        """(mic, sample): the talker's part of the mixture, reverberation included."""
+        """(mic, sample): the talker's part of the mixture, reverberation included. Loudspeakers follow the talkers."""
         stop = self.scenario.length if stop is None else stop
         gains = self.gains[mics, None]
         image = np.zeros((len(gains), stop - start), np.float32)

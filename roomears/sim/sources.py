@@ -9,12 +9,14 @@ from scipy.signal import fftconvolve, lfilter, resample_poly
 from roomears.common.measured_room import LEAD
 from roomears.dsp.units import RATE, SOUND_SPEED, Floats
 from roomears.sim.acoustics import Acoustics
+from roomears.sim.loudspeakers import SimLoudspeaker
 from roomears.sim.scenario import SimTalker, Turn
 from roomears.sim.voices import load_voice
 
 Sound = Callable[[int, int], Floats]  # from (start, stop) to those samples, on the last axis
 
 FADE = RATE // 200  # a turn that cuts into a word would click
+REFERENCE_PEAK = 0.5
 STRIDE_M = 0.2
 OVERSAMPLING = 16
 NOISE_BLOCK = 1 << 14
@@ -24,14 +26,14 @@ VENT_DEPTH_DB = 30
 HISS_SHARE = 0.04  # of the noise's power
 
 
-class Speech:
-    """A talker's dry sound. Each turn takes the voice up where the last one left it."""
+class _Loop:
+    """Dry sound. Each turn takes the voice up where the last one left it."""
 
-    def __init__(self, talker: SimTalker, turns: list[Turn]) -> None:
-        self._voice = load_voice(talker.voice) * 10 ** (talker.level_db / 20)
+    def __init__(self, voice: Floats, turns: list[Turn], start_s: float) -> None:
+        self._voice = voice
         self._turns = np.round(np.array(turns) * RATE).astype(int)
         lengths = np.diff(self._turns)[:, 0]
-        self._cues = round(talker.voice_start_s * RATE) + lengths.cumsum() - lengths
+        self._cues = round(start_s * RATE) + lengths.cumsum() - lengths
 
     def __call__(self, start: int, stop: int) -> Floats:
         samples = np.zeros(stop - start, np.float32)
@@ -41,6 +43,32 @@ class Speech:
             fade = np.minimum(np.minimum(at - first, last - at) / FADE, 1)
             samples[at - start] = fade * self._voice[(self._cues[turn] + at - first) % len(self._voice)]
         return samples
+
+
+class Speech(_Loop):
+    """A talker's."""
+
+    def __init__(self, talker: SimTalker, turns: list[Turn]) -> None:
+        super().__init__(load_voice(talker.voice) * 10 ** (talker.level_db / 20), turns, talker.voice_start_s)
+
+
+class Playback:
+    """What a loudspeaker plays."""
+
+    def __init__(self, loudspeaker: SimLoudspeaker, turns: list[Turn]) -> None:
+        programme = loudspeaker.programme()
+        self._channels = [_Loop(row, turns, loudspeaker.sound_start_s) for row in programme]
+        self._gain, self._to_file = 10 ** (loudspeaker.level_db / 20), REFERENCE_PEAK / float(np.abs(programme).max())
+        self._delay = round(loudspeaker.delay_s * RATE)
+
+    def reference(self, start: int, stop: int) -> Floats:
+        """(channel, sample): the signal on its way to the loudspeaker."""
+        return self._to_file * np.array([dry(start + self._delay, stop + self._delay) for dry in self._channels])
+
+    def image(self, responses: list[Floats]) -> Sound:
+        """At every microphone, given each channel's responses."""
+        heard = [through(self._gain * own, dry) for own, dry in zip(responses, self._channels, strict=True)]
+        return lambda start, stop: np.sum([channel(start, stop) for channel in heard], axis=0)
 
 
 def through(responses: Floats, dry: Sound) -> Sound:

@@ -40,12 +40,18 @@ def voice_seconds(voice: str) -> float:
 
 def load_voice(voice: str) -> Floats:
     """Mono at 16 kHz, with a power of one."""
-    with _opened(voice) as file:
-        mono = np.concatenate([block.mean(axis=1) for block in file.blocks(1 << 20, dtype="float32", always_2d=True)])
-        if not np.isfinite(mono).all() or not mono.std() > 0:
-            raise InputError(f"{voice}: is silent, or holds samples that are not numbers. Use a recording of speech.")
-        samples: Floats = soxr.resample(mono - mono.mean(), file.samplerate, RATE)
+    samples: Floats = load_channels(voice, mixed=True)[0]
     return samples / float(samples.std())
+
+
+def load_channels(voice: str, mixed: bool = False) -> Floats:
+    """(channel, sample) at 16 kHz, with no DC."""
+    with _opened(voice) as file:
+        blocks = file.blocks(1 << 20, dtype="float32", always_2d=True)
+        rows = np.concatenate([block.mean(axis=1, keepdims=True) if mixed else block for block in blocks]).T
+        if not np.isfinite(rows).all() or not rows.std(axis=1).max() > 0:
+            raise InputError(f"{voice}: is silent, or holds samples that are not numbers. Use a recording of speech.")
+        return np.array([soxr.resample(row - row.mean(), file.samplerate, RATE) for row in rows])
 
 
 @contextmanager
