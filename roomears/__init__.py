@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from roomears.bss.echo import EchoCanceller, cancel_echo
     from roomears.common.errors import InputError
     from roomears.common.result import Result, load_result
     from roomears.common.rig import Rig, load_rig
@@ -15,10 +16,12 @@ if TYPE_CHECKING:
     from roomears.runtime.separate import separate
 
 __all__ = [
+    "EchoCanceller",
     "InputError",
     "Result",
     "Rig",
     "calibrate",
+    "cancel_echo",
     "connect",
     "doctor",
     "doctor_live",
@@ -30,10 +33,12 @@ __all__ = [
 
 # Imported on first use, so that `--help` is quick and a node loads only what it runs.
 _HOMES = {
+    "EchoCanceller": "bss.echo",
     "InputError": "common.errors",
     "Result": "common.result",
     "Rig": "common.rig",
     "calibrate": "runtime.calibrate",
+    "cancel_echo": "bss.echo",
     "connect": "runtime.network.connection",
     "doctor": "runtime.doctor",
     "doctor_live": "runtime.network.doctor",

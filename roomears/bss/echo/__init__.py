@@ -1,0 +1,5 @@
+"""Semi-blind echo cancellation: Nesta (2010), chapter 7, and what real devices need besides."""
+
+from roomears.bss.echo.stream import EchoCanceller, cancel_echo
+
+__all__ = ["EchoCanceller", "cancel_echo"]
