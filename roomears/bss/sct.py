@@ -28,4 +28,4 @@ def permutation(separated: ArrayLike, mixing: ArrayLike, hz: ArrayLike, mics: Ar
 
 
 def _transform(mixing: ArrayLike, hz: ArrayLike) -> Transform:
-    return Transform(states_of(checks.mixing(mixing))[None], np.asarray(hz, float))
+    return Transform(states_of(checks.mixing(mixing))[None], np.asarray(hz, float), "tanh")
