@@ -35,7 +35,7 @@ def permutation(
 
     The paper's methods 1, 2 and 5 are "iterative": the centroids and the order are each found from the other, in turn.
     Methods 3, 4 and 6 are "kmeans": all profiles are clustered whatever their bins, and the bins are ordered once.
-    Both start from the profiles of the bin that fits the others best, and stop once nothing changes or after `iterations`.
+    Both start from the profiles of one clear bin, and stop once nothing changes or after `iterations`.
     Envelopes are matched by distance, (50), and the others by correlation, (51). `hz` and `mics` are not used.
     """
     checks.choice(search, "search", get_args(Search))

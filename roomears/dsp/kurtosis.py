@@ -14,6 +14,7 @@ from roomears.dsp.lanes import WIDTH, add_product, complexes, conj, fill, join, 
 from roomears.dsp.tiles import COMPLEX
 from roomears.dsp.units import Floats
 
+UNHEARD = 1e-3  # a whitened output with less power than this is below the regularisation, and may be only rounding
 _LEAST_LEAD = 1e-4  # of a quartic's largest coefficient: Ferrari's formula divides by the leading one
 _TERMS = 8  # P's five coefficients and then Q's three, lowest power first
 
@@ -123,7 +124,7 @@ def best_step(terms: Floats, sign: int) -> float:
         level = q0 + mu * (q1 + mu * q2)
         kurtosis = (p0 + mu * (p1 + mu * (p2 + mu * (p3 + mu * p4)))) / level**2 - 2
         contrast = sign * kurtosis if sign else abs(kurtosis)
-        is_heard = level > 1e-3 * (q0 + mu * mu * q2) + TINY  # where y and μg cancel, K is only rounding
+        is_heard = level > UNHEARD * q0 * (1 + mu * mu) + TINY
         if is_heard and contrast > most:
             best, most = mu, contrast
     return best
@@ -131,7 +132,7 @@ def best_step(terms: Floats, sign: int) -> float:
 
 @kernel
 def quartic_roots(a0: float, a1: float, a2: float, a3: float, a4: float) -> tuple[float, float, float, float]:
-    """The real parts of the roots of a0 + a1 μ + ... + a4 μ⁴, by Ferrari's formula. A root at infinity comes back large."""
+    """The real parts of the roots of a0 + a1 μ + ... + a4 μ⁴, by Ferrari's formula. One at infinity is large."""
     least = _LEAST_LEAD * max(abs(a0), abs(a1), abs(a2), abs(a3))
     lead = a4 if abs(a4) > least else least
     b, c, d, e = a3 / (4 * lead), a2 / lead, a1 / lead, a0 / lead
