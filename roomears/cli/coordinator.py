@@ -82,8 +82,8 @@ def coordinator(
         from roomears.coordinator.options import Options
 
         # Before the imports that load numba, so that bad input is refused at once.
-        options = Options(talkers, method, output, latency_s=latency).for_live()
         layout = load_rig(rig) if rig else None
+        options = Options(talkers, method, output, latency_s=latency).for_live(layout)
 
         from roomears.common.updates import Update
         from roomears.coordinator.live.warm_up import warm_up

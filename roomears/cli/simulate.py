@@ -91,7 +91,7 @@ def simulate(
         from roomears.sim.live.launcher import Simulation
         from roomears.sim.live.mishaps import parse_link, parse_outages
 
-        options, link = Options(talkers, method, output, latency_s=latency).for_live(), parse_link(loss, delay)
+        options, link = Options(talkers, method, output, latency_s=latency).for_live(rig), parse_link(loss, delay)
         outages = parse_outages(crash or [], cut or [], [node.name for node in rig.nodes])
         access = stack.enter_context(listening(console_host, console_port, console_cert, console_key, no_console))
         live = stack.enter_context(serving_live(access, out, user.say, log.say))

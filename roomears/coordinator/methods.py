@@ -30,12 +30,19 @@ class Entry:
 
 @dataclass(frozen=True)
 class Method(Entry):
-    """`runs` on the nodes of the ring, or at the coordinator: on all microphones, or on the largest array's."""
+    """`runs` on the ring's nodes, or at the coordinator: on all microphones, the largest array's, or a lone pair's."""
 
-    runs: Literal["ring", "all", "array"] = "ring"
+    runs: Literal["ring", "all", "array", "pair"] = "ring"
     solver: str | None = None  # the default; None if the method orders its bins itself
     is_per_bin: bool = True
     is_live: bool = False
+
+    def misfit(self, sizes: list[int]) -> str | None:
+        """Why a method for one pair does not suit nodes with so many microphones each."""
+        if self.runs != "pair" or sizes in ([], [2]):
+            return None
+        found = f"there are {len(sizes)} nodes" if len(sizes) > 1 else f"this one has {sizes[0]}"
+        return f"The method {self.name} is for one node with two working microphones, and {found}."
 
 
 METHODS = [
@@ -49,13 +56,21 @@ METHODS = [
         runs="all",
         solver="activity",
     ),
-    Method("rr-ica", "One small array, and short sounds.", "rr_ica:rr_ica", runs="array", solver="activity"),
+    Method("rr-ica", "One small array, and short sounds.", "rr_ica:rr_ica", runs="array", solver="sct"),
     Method(
         "robustica",
         "Long sounds, with no step size to choose.",
         "robustica:robustica",
         runs="all",
         solver="activity",
+    ),
+    Method(
+        "two-stage",
+        "One stereo node, and two talkers at a time who change place.",
+        "two_stage:two_stage",
+        runs="pair",
+        solver="sct",
+        is_live=True,
     ),
 ]
 

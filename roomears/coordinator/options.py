@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Self
 
 from roomears.common.errors import InputError
+from roomears.common.rig import Rig
 from roomears.coordinator import methods
 from roomears.coordinator.methods import Entry, Method, Plugin
 
@@ -43,7 +44,10 @@ class Options:
                 "Leave it out to have them counted."
             )
 
-    def for_live(self) -> Self:
+    def for_live(self, rig: Rig | None = None) -> Self:
+        sizes = [len(node.mics) if node.mics else 2 for node in rig.nodes] if rig else []  # untyped, it may be a pair
+        if misfit := self.chosen.misfit(sizes):
+            raise InputError(f"{misfit} Use the default method.")
         if not self.chosen.is_live:
             live = ", ".join(own.name for own in methods.METHODS if own.is_live)
             raise InputError(

@@ -57,6 +57,18 @@ class Demixed:
         return self._stft.inverse(gains[:, :, None] * self._separated, self._length)
 
 
+class Staged:
+    """As `Demixed`, for a method that turns a pair's audio into both sources as the first microphone hears them."""
+
+    shares = np.array([[1.0, 0.0], [1.0, 0.0]])
+
+    def __init__(self, audio: Floats, method: Entry, solver: Entry | None, mics: Floats | None) -> None:
+        self._tracks: Floats = method.load()(audio, mics, solver=solver.load() if solver else None)
+
+    def at(self, mics: Integers) -> Floats:
+        return self._tracks
+
+
 def ordered(solver: Entry | None, separated: Complexes, mixing: Complexes, hz: Floats, mics: Floats | None) -> Integers:
     if solver is None:
         return np.broadcast_to(np.arange(separated.shape[1]), separated.shape[:2])

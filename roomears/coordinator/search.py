@@ -5,9 +5,9 @@ import numpy as np
 from roomears.common.errors import InputError
 from roomears.coordinator.methods import Method
 from roomears.coordinator.options import MAX_AT_ONCE, Options
-from roomears.coordinator.per_bin import Array, Demixed
+from roomears.coordinator.per_bin import Array, Demixed, Staged
 from roomears.coordinator.rounds import Exchange, Rounds
-from roomears.coordinator.voices import Filtered, Given, Masked, Voices
+from roomears.coordinator.voices import Filtered, Given, Images, Masked, Voices
 from roomears.dsp import count
 from roomears.dsp.demixer import most_sources
 from roomears.dsp.masks import Masks
@@ -97,7 +97,11 @@ class Search:
 
     def _given(self, stacked: Floats, sources: int, rows: slice, array: Array) -> Given:
         options = self._options
-        images = Demixed(stacked, sources, options.chosen, rows, options.solver, array)
+        images: Images = (
+            Staged(stacked, options.chosen, options.solver, array.mics)
+            if options.chosen.runs == "pair"
+            else Demixed(stacked, sources, options.chosen, rows, options.solver, array)
+        )
         return Given(stacked, images, options.output == "mask", self._worth)
 
     def _filtered(self, stacked: Floats, masks: Masks) -> Filtered:
@@ -118,6 +122,8 @@ def check(options: Options, mics: dict[str, int]) -> list[str]:
     """Refuse what these nodes cannot do. Returns warnings."""
     talkers, largest, total = options.talkers or 1, max(mics.values()), sum(mics.values())
     method, needed = options.chosen, max(talkers, 2)
+    if misfit := method.misfit(list(mics.values())):
+        raise InputError(f"{misfit} Use the default method.")
     if method.runs == "all" and total < needed:
         raise InputError(
             f"The method {method.name} needs at least {needed} working microphones, and there are {total}. "

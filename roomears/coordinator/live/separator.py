@@ -97,7 +97,7 @@ class Separator:
 
     def fit_for_ring(self) -> list[str]:
         """The nodes that have what a local model needs."""
-        arrays = self.terms().arrays
+        arrays = self.terms().arrays if self._options.chosen.runs == "ring" else {}
         return [name for name in self._sounding(_STALLED_S) if name in arrays and len(arrays[name][1]) > 1]
 
     def tick(self, now_s: float) -> list[Event]:
@@ -166,10 +166,11 @@ class Separator:
         return max(in_all // max(len(self._wirings), 1), 2)
 
     def _warnings(self) -> list[Event]:
-        if not is_thesis(self._options):
-            return []
         sizes = [len(own.chosen(RING_MICS)) for own in self._wirings.values()]
-        before, self._shortfall = self._shortfall, shortfall(sizes, self._options.talkers)
+        lack = shortfall(sizes, self._options.talkers) if is_thesis(self._options) else None
+        if misfit := self._options.chosen.misfit([len(own.live) for own in self._wirings.values() if own.live]):
+            lack = f"{misfit} Tracks come only from the first pair, if there is one. The default method uses them all."
+        before, self._shortfall = self._shortfall, lack
         return [Notice(self._shortfall, warning=True)] if self._shortfall and self._shortfall != before else []
 
     def _advance(self, stop: int, to_the_end: bool) -> list[Event]:

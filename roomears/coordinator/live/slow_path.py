@@ -17,6 +17,7 @@ from roomears.coordinator.live.learning.memory import Memory
 from roomears.coordinator.live.pacer import Classes, Round
 from roomears.coordinator.live.reel import Channels, Reel
 from roomears.coordinator.live.renderer import Piece, Renderer
+from roomears.coordinator.live.stereo.stager import Stager
 from roomears.coordinator.live.thesis.guides import IcaGuides
 from roomears.coordinator.live.thesis.masker import Masker
 from roomears.coordinator.live.thesis.terms import is_thesis
@@ -59,7 +60,9 @@ class Findings:
     again: dict[int, Piece]  # the last few seconds, by that recipe
 
 
-def _learner(options: Options, memory: Memory, finder: Finder, tracker: Tracker) -> Learner | Masker:
+def _learner(options: Options, memory: Memory, finder: Finder, tracker: Tracker) -> Learner | Masker | Stager:
+    if options.chosen.runs == "pair":
+        return Stager(memory, finder, tracker, options)
     if is_thesis(options):
         return Masker(memory, finder, tracker, counts=options.talkers is None)
     guides = IcaGuides(memory, finder, tracker) if options.method == "cwica" else Guides(memory)
