@@ -65,7 +65,7 @@ class Hearing:
             self._check("rotated or mirrored channels", self._lacks_mics(2), _lacks_layout, self._lacks_frame),
             self._check("pose", self._lacks_frame),
         ]
-        faults = sorted(faults, key=lambda fault: names.index(fault.node))
+        faults = sorted(faults, key=lambda fault: [*names, fault.node].index(fault.node))  # loudspeakers come last
         return Checkup(faults=faults, checks=checks, nodes=names, talkers=self.talkers, heard_s=round(self.heard_s, 1))
 
     def _check(self, name: str, *lacks: Callable[[NodeSpec], str | None]) -> Check:

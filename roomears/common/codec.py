@@ -77,8 +77,11 @@ def decode(data: bytes) -> Record:
 def _plain(value: BaseModel | np.ndarray | np.generic) -> Any:
     if isinstance(value, NodeSpec):
         return value.model_dump()  # which leaves out its paths
-    if isinstance(value, LiveTalker | Subscribe):  # a peer that does not know a key refuses it
-        return {key: own for key, own in vars(value).items() if key != "uncertainty" or own}
+    if isinstance(value, LiveTalker | Subscribe | Update):  # a peer that does not know a key refuses it
+        return {key: own for key, own in vars(value).items() if key not in ("uncertainty", "words") or own}
+    if isinstance(value, Record) and value.OPT_IN:
+        unused = [key for key in value.OPT_IN if vars(value)[key] is None or vars(value)[key] is False]
+        return {key: own for key, own in vars(value).items() if key not in unused}
     if isinstance(value, BaseModel):
         return vars(value)
     return value.item() if isinstance(value, np.generic) else _extension(value, 32)

@@ -1,6 +1,6 @@
 """What nodes and the coordinator say to each other. Times are samples at 16 kHz; arrays are float32."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,14 @@ from roomears.common.timeline import ClockMap
 from roomears.dsp.units import RATE
 
 Method = Literal["cacg", "cwica"]
+
+RUN_UP = RATE  # of a reference before its block: what still rings, after a device's delay
+LEAD = RATE // 32  # a reference is given this early, since clocks are off by the sound's time of flight
+
+
+def wired_to(node: str) -> str:
+    """The name for letters to a node's reference channels. No node can have it."""
+    return f"{node}\treference"
 
 
 def _array(axes: int) -> PlainValidator:
@@ -30,6 +38,10 @@ Matrices = Annotated[NDArray[np.floating], _array(5)]  # (tile, class, microphon
 
 
 class Record(BaseModel):
+    """A peer refuses a key that it does not know, so those in `OPT_IN` are sent only where they are used."""
+
+    OPT_IN: ClassVar[tuple[str, ...]] = ()
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
@@ -54,6 +66,7 @@ class Survey(Record):
     sound: tuple[int, int] | None  # from the first to the last time that anything rose above the noise
     outline: Table
     faults: list[Fault]
+    plays: bool = False  # whether its reference channels hold any sound
 
 
 class ExcerptOrder(Record):
@@ -71,13 +84,19 @@ class Excerpt(Record):
 
 
 class BlockOrder(Record):
-    """To a node: put this span of the timeline on the shared clock, send it, and keep it for the rounds to come."""
+    """To a node: put this span of the timeline on the shared clock, send it, and keep it for the rounds to come.
+
+    The echo of `reference`, which starts `RUN_UP` earlier, is cancelled first.
+    """
+
+    OPT_IN = ("reference",)
 
     kind: Literal["block order"] = "block order"
     block: NonNegativeInt
     start: int
     stop: int
     clock: ClockMap
+    reference: Table | None = None
 
 
 class Audio(Record):
@@ -86,6 +105,7 @@ class Audio(Record):
     block: NonNegativeInt
     audio: Table
     clipped: Table | None = None  # 1 where a sample is only the node's own guess
+    echo: Table | None = None  # what was taken out of `audio`
 
 
 class RoundOrder(Record):

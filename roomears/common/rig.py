@@ -142,6 +142,8 @@ class NodeSpec(Input):
             raise ValueError(
                 f"{has}, but {self._layout_key} lists {len(self.mics)}{besides}. {fix}, or correct {self._layout_key}."
             )
+        if reference and not channels:
+            raise ValueError(f"{has}, and none is a microphone. Put a reference alone under [[loudspeaker]].")
         if not 0 < len(channels) <= MAX_MICS:
             raise ValueError(
                 f"{has}, and a node takes 1 to {MAX_MICS} microphones. Choose them with a rig's 'channels'."

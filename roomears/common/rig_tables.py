@@ -88,6 +88,11 @@ class LoudspeakerSpec(Input):
         default=None, description="The channels that are played, counted from 0. By default, all."
     )
 
+    @property
+    def least_channels(self) -> int | None:
+        """How many its file or its device must have, if the rig tells."""
+        return max(self.channels) + 1 if self.channels else None
+
     def played_channels(self, available: int) -> list[int]:
         """Which of a file's or a device's channels are played. ValueError says why they do not fit."""
         check_listed("channels", self.channels or [], available)

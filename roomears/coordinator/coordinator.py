@@ -16,7 +16,9 @@ from roomears.coordinator import schedule, search
 from roomears.coordinator.geometry import Geometry
 from roomears.coordinator.layout.mapper import Mapper
 from roomears.coordinator.lineup import Lineup
+from roomears.coordinator.mends import Mends
 from roomears.coordinator.options import MAX_TALKERS, Options
+from roomears.coordinator.references import References
 from roomears.coordinator.rounds import Exchange, Rounds
 from roomears.coordinator.scribe import Scribe
 from roomears.dsp import gaps, peaks
@@ -38,6 +40,7 @@ class Coordinator:
         self._rig, self._options, self._progress, self._spool = rig, options, progress, spool
         self._warnings: list[str] = []
         self._faults: list[Fault] = []
+        self._references = References(rig)
         self._job = self._run()
         self._awaited: dict[str | None, int] = {}
         self._reports: dict[str, Report] = {}
@@ -52,7 +55,7 @@ class Coordinator:
             return []
         self._awaited[report.node] -= 1
         if isinstance(report, Excerpt):  # used at once, since a long recording has many
-            self._lineup.mends.hear(report.node, report.start, report.audio)
+            self._mends.hear(report.node, report.start, report.audio)
         else:
             self._reports[report.node] = report
         if any(self._awaited.values()):
@@ -76,6 +79,8 @@ class Coordinator:
         clocks = yield from self._clocks(surveys)
         if not clocks:
             return self._result(None, {}, reports[self._rig.nodes[0].name].length)
+        yield from self._references.find(reports | surveys, clocks, self._mends)
+        self._note(*self._references.faults)
         surveys = {name: surveys[name] for name in clocks}
         scribe = yield from self._separate(surveys, clocks)
         self._progress("locating", 1.0)
@@ -103,8 +108,10 @@ class Coordinator:
     def _clocks(self, surveys: dict[str, Survey]) -> Exchange[dict[str, ClockMap]]:
         """The survey of a node whose rate was wrong is replaced."""
         if len(surveys) < 2:
+            self._mends = Mends(dict(surveys))
             return dict.fromkeys(surveys, ClockMap.identity())
         self._lineup = Lineup(surveys, self._survey_order)
+        self._mends = self._lineup.mends
         maps = yield from self._lineup.run()
         surveys.update(self._lineup.surveys)
         self._note(*self._lineup.faults)
@@ -152,7 +159,8 @@ class Coordinator:
         """False as soon as the mapper mends the rig. It looks ever less often, and once at the end."""
         for number, block in enumerate(blocks):
             self._progress("separating", _SETTING_UP + (1 - _SETTING_UP) * number / len(blocks))
-            order = partial(BlockOrder, block=number, start=block.start, stop=block.stop)
+            reference = yield from self._references.during(number, block)
+            order = partial(BlockOrder, block=number, start=block.start, stop=block.stop, reference=reference)
             reports = yield [Letter(name, order(clock=clocks[name])) for name in block.nodes]
             audio: dict[str, Floats] = {name: reports[name].audio for name in block.nodes}
             stacked = _stacked([reports[name] for name in block.nodes])

@@ -9,6 +9,7 @@ import numpy as np
 
 from roomears.common.aligning import aligned, own_span
 from roomears.common.messages import (
+    RUN_UP,
     Audio,
     BlockOrder,
     Excerpt,
@@ -75,18 +76,21 @@ class Node:
     def handle(self, message: Record) -> list[Letter]:
         match message:
             case SurveyOrder():
-                self._surveyor, self._outliner = Surveyor(self.name, self._channels, message.mics), Outliner()
+                self._surveyor, self._outliner = self._surveyor_for(message), Outliner()
                 self._tape.rewind()
             case ExcerptOrder():
                 self._errands += [_Errand(start, stop, partial(self._excerpt, start)) for start, stop in message.spans]
             case BlockOrder():
-                start, stop = (max(edge, 0) for edge in own_span(message.clock, message.start, message.stop))
+                start, stop = (max(edge, 0) for edge in own_span(message.clock, _first_heard(message), message.stop))
                 self._errands.append(_Errand(start, stop, partial(self._block, message, start)))
             case RoundOrder():
                 return self._member.begin(message)
             case Token():
                 return self._member.take(message)
         return self._run_errands()
+
+    def _surveyor_for(self, order: SurveyOrder) -> Surveyor:
+        return Surveyor(self.name, self._channels, order.mics)
 
     def _run_errands(self) -> list[Letter]:
         letters, tape = [], self._tape
@@ -118,9 +122,27 @@ class Node:
         return Excerpt(node=self.name, start=start, audio=audio[sorted({0, len(audio) // 2})])
 
     def _block(self, order: BlockOrder, start: int, audio: Floats, clipped: Flags | None) -> Audio:
-        audio, guessed = aligned(audio, start, order.clock, order.start, order.stop), None
+        first, held = _first_heard(order), order.clock.timeline_samples([start, start + audio.shape[1]])
+        audio, guessed, echo = aligned(audio, start, order.clock, first, order.stop), None, None
+        if order.reference is not None:
+            echo = _echo(audio, order.reference, slice(*(held - first).clip(0).astype(int)))[:, RUN_UP:]
+            audio = audio[:, RUN_UP:] - echo
         self._member.load(order.block, audio)
         if clipped is not None:
             nearest = np.rint(order.clock.node_samples(np.arange(order.start, order.stop)) - start).astype(int)
             guessed = clipped.take(nearest, axis=1, mode="clip").astype(np.float32)
-        return Audio(node=self.name, block=order.block, audio=audio, clipped=guessed)
+        return Audio(node=self.name, block=order.block, audio=audio, clipped=guessed, echo=echo)
+
+
+def _first_heard(order: BlockOrder) -> int:
+    return order.start if order.reference is None else order.start - RUN_UP
+
+
+def _echo(audio: Floats, reference: Floats, held: slice) -> Floats:
+    """The silence outside what the node recorded would teach the canceller that there is no echo."""
+    from roomears.bss.echo import cancel_echo
+
+    echo = np.zeros_like(audio)
+    if audio[:, held].size:
+        echo[:, held] = audio[:, held] - cancel_echo(audio[:, held], reference[:, held])
+    return echo

@@ -67,7 +67,7 @@ class Surveyor:
             return Verdict(checks.findings, [])
         pieces, levels = [audio for *_, audio in sorted(self._loudest, key=lambda own: own[1])], np.hstack(self._levels)
         _find_dead(checks, powers)
-        _find_exact_copies(checks, sample := np.hstack(pieces))
+        find_exact_copies(checks, sample := np.hstack(pieces))
         _find_outages(checks, levels)
         hz, hum_powers = hum.find(sample) if sample.shape[1] >= hum.LEAST_SAMPLES else (0, 0 * powers)
         hum_db = 10 * np.log10(hum_powers / np.maximum(sample.var(axis=1) - hum_powers, 1e-20) + 1e-20)
@@ -120,7 +120,7 @@ def _find_dead(checks: Checks, powers: Floats) -> None:
         checks.dead(int(mic), "", is_plain=True)
 
 
-def _find_exact_copies(checks: Checks, sample: Floats) -> None:
+def find_exact_copies(checks: Checks, sample: Floats) -> None:
     some = sample[:, :: max(sample.shape[1] // RATE, 1)].astype(float)
     products = some @ some.T
     are_same = products**2 > _COPY_LIKENESS * np.outer(np.diag(products), np.diag(products))

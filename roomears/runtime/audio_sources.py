@@ -55,8 +55,8 @@ class FileSource:
     `likely_channels` goes into the advice for a file that does not say how many it has.
     """
 
-    def __init__(self, path: Path, node: str, likely_channels: int = 1) -> None:
-        self.label = f"{path} (node {node!r})"
+    def __init__(self, path: Path, node: str, likely_channels: int = 1, role: str = "node") -> None:
+        self.label = f"{path} ({role} {node!r})"
         self._path, self._likely_channels = path, likely_channels
         self._bare: tuple[int, str] | None = None  # the samples' first byte and their type, if the header hides some
         self._check_readable()
@@ -149,9 +149,9 @@ class FileSource:
 class StackedSource:
     """Files that one sound card began at one moment, such as one for each microphone. Their channels are joined."""
 
-    def __init__(self, paths: list[Path], node: str) -> None:
-        self.label = f"{paths[0]} and the other files of node {node!r}"
-        self._files = files = [FileSource(path, node) for path in paths]
+    def __init__(self, paths: list[Path], node: str, role: str = "node") -> None:
+        self.label = f"{paths[0]} and the other files of {role} {node!r}"
+        self._files = files = [FileSource(path, node, role=role) for path in paths]
         if odd := next((file for file in files if file.rate != files[0].rate), None):
             raise InputError(
                 f"{odd.label}: is at {odd.rate} Hz, but {paths[0].name} is at {files[0].rate} Hz. A node's microphones "
@@ -179,8 +179,8 @@ class StackedSource:
 class ArraySource:
     """A (channel, sample) array, or a flat one for mono. Integers are taken as PCM and scaled to full scale 1."""
 
-    def __init__(self, samples: object, rate: float | None, node: str) -> None:
-        self.label = f"the array for node {node!r}"
+    def __init__(self, samples: object, rate: float | None, node: str, role: str = "node") -> None:
+        self.label = f"the array for {role} {node!r}"
         if rate is None:
             raise InputError(f"{self.label}: its sample rate is missing. Pass it in Hz, such as rate=16000.")
         self.rate = _checked_rate(rate, self.label)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from roomears.common.checkup import Checkup, Hearing
 from roomears.coordinator.options import Options
-from roomears.runtime.recordings import Source, open_inputs
+from roomears.runtime.recordings import Source, open_inputs, open_loudspeakers
 from roomears.runtime.separate import separate_recordings
 
 if TYPE_CHECKING:
@@ -33,7 +33,8 @@ def doctor(
         InputError: The rig or a recording cannot be used at all. The message says how to fix it.
     """
     rig, recordings = open_inputs(source, rate, audio)
-    result = separate_recordings(rig, recordings, Options(most_blocks=_MOST_BLOCKS), progress, spool_folder)
+    loudspeakers, options = open_loudspeakers(rig, rate, audio), Options(most_blocks=_MOST_BLOCKS)
+    result = separate_recordings(rig, recordings, loudspeakers, options, progress, spool_folder)
     mics = {node.name: own.channels for node, own in zip(rig.nodes, recordings, strict=True)}
     # If nobody spoke, a node that heard only noise did nothing wrong.
     faults = [fault for fault in result.faults if result.talkers or fault.kind != "steady noise"]

@@ -7,12 +7,13 @@ from typing import cast
 
 import numpy as np
 
-from roomears.common.messages import Letter, Record, Report, Survey, SurveyOrder
+from roomears.common.messages import Letter, Record, Report, Survey, SurveyOrder, wired_to
 from roomears.common.result import Result
 from roomears.coordinator.coordinator import Coordinator
 from roomears.dsp.compiled import each
 from roomears.dsp.units import Floats
 from roomears.node.node import Node
+from roomears.node.reference import ReferenceNode, is_playing
 from roomears.node.ring import Kind
 from roomears.runtime.recordings import Recording
 
@@ -23,10 +24,12 @@ class _Player:
     """Plays one recording to its node, from the start again whenever the node asks."""
 
     def __init__(self, name: str, recording: Recording, stand_in: Kind | None) -> None:
-        self._make_node = partial(Node, name, channels=list(recording.channel_map), stand_in=stand_in)
+        kind = ReferenceNode if recording.is_reference else Node
+        self._make_node = partial(kind, name, channels=list(recording.channel_map), stand_in=stand_in)
         self.node = self._make_node(recording.rate)
         self._recording, self._rate = recording, recording.rate
         self._blocks: Iterator[Floats] = iter(())
+        self._is_surveyed = self._plays = False
 
     def handle(self, message: Record) -> list[Letter]:
         """The coordinator may know the recording's rate better than its header does."""
@@ -40,15 +43,15 @@ class _Player:
         letters: list[Letter] = []
         while not letters and (position := self.node.wants_audio_from) is not None:
             if position == 0:
-                self._blocks = self._recording.blocks(round(_READ_S * self._rate))
+                self._blocks = self._recording.blocks(round(_READ_S * self._rate), not self._is_surveyed)
             block = next(self._blocks, None)
             if block is None:
                 block = np.zeros((self._recording.channels, 0), np.float32)
+            block, reference = np.split(block, [self._recording.channels])
+            self._plays = self._plays or is_playing(reference)  # seen on the way, so that a silent one costs nothing
             letters = self.node.hear(block, last=not block.size)
-        return [
-            Letter(to, message.model_copy(update={"rate_hz": self._rate}) if isinstance(message, Survey) else message)
-            for to, message in letters
-        ]
+        self._is_surveyed, known = True, {"rate_hz": self._rate, "plays": self._plays}
+        return [Letter(to, own.model_copy(update=known) if isinstance(own, Survey) else own) for to, own in letters]
 
 
 def run(
@@ -58,7 +61,8 @@ def run(
     stand_in: Kind | None = None,
 ) -> Result:
     """Deliver every letter, in order, through `wire` if there is one."""
-    players = {name: _Player(name, recording, stand_in) for name, recording in recordings.items()}
+    wired = {wired_to(name): own.reference() for name, own in recordings.items() if own.reference_map}
+    players = {name: _Player(name, recording, stand_in) for name, recording in (recordings | wired).items()}
     letters = deque(coordinator.start([fault for own in recordings.values() for fault in own.faults]))
     while coordinator.result is None:
         if not letters:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roomears.common.errors import InputError
-from roomears.common.rig import MAX_NAME_LENGTH, MAX_NODES, NodeSpec, Rig, load_rig
+from roomears.common.rig import MAX_NAME_LENGTH, MAX_NODES, LoudspeakerSpec, NodeSpec, Rig, load_rig
 from roomears.common.tomlfile import did_you_mean
 from roomears.runtime.audio_sources import ArraySource, AudioSource, Block, FileSource, StackedSource
 
@@ -19,24 +19,31 @@ Source = Rig | Input | Sequence[Input]
 
 
 class Recording:
-    """One node's microphones, in the rig's order, at the rate that they were recorded at."""
+    """A node's microphones in the rig's order, or a loudspeaker's channels, at their own rate."""
 
-    def __init__(self, source: AudioSource, node: NodeSpec) -> None:
+    def __init__(self, source: AudioSource, spec: NodeSpec | LoudspeakerSpec) -> None:
         if source.length == 0 or source.channels == 0:
-            raise InputError(f"{source.label}: holds no samples. Record it again, or leave the node out.")
+            raise InputError(f"{source.label}: holds no samples. Record it again, or leave the {_role(spec)} out.")
         self._source = source
         try:
-            self.channel_map = node.microphone_channels(source.channels)
+            chosen = spec.microphone_channels if isinstance(spec, NodeSpec) else spec.played_channels
+            self.channel_map = chosen(source.channels)
         except ValueError as error:
             raise InputError(f"{source.label}: {error}") from None
+        self.is_reference = not isinstance(spec, NodeSpec)
+        self.reference_map = spec.reference_channels if isinstance(spec, NodeSpec) else []
         self.rate = source.rate
         self.channels = len(self.channel_map)
         self.length = source.length
         self.faults = source.faults
 
-    def blocks(self, size: int) -> Iterator[Block]:
+    def blocks(self, size: int, with_reference: bool = False) -> Iterator[Block]:
         """The whole recording as (channel, sample) blocks, of which only the last is short. Each call starts anew."""
-        return self._source.blocks(size, self.channel_map)
+        return self._source.blocks(size, self.channel_map + self.reference_map * with_reference)
+
+    def reference(self) -> "Recording":
+        """A node's reference channels alone."""
+        return Recording(self._source, LoudspeakerSpec.model_construct(channels=self.reference_map))
 
 
 def open_inputs(
@@ -53,6 +60,13 @@ def open_inputs(
     recordings = [Recording(_open(node, arrays, rate), node) for node in rig.nodes]
     _refuse_shared_channels([pair for pair in zip(rig.nodes, recordings, strict=True) if pair[0].name not in arrays])
     return rig, recordings
+
+
+def open_loudspeakers(
+    rig: Rig, rate: float | None = None, audio: Mapping[str, NDArray[Any]] | None = None
+) -> dict[str, Recording]:
+    """The references that are no node's, by name."""
+    return {own.name: Recording(_open(own, audio or {}, rate), own) for own in rig.loudspeakers}
 
 
 def _rig_and_arrays(source: Source, audio: Mapping[str, object] | None) -> tuple[Rig, Mapping[str, object]]:
@@ -86,7 +100,7 @@ def is_rig_path(item: object) -> bool:
 def _checked_audio(audio: object, rig: Rig) -> Mapping[str, object]:
     if not isinstance(audio, Mapping):
         raise InputError("`audio` should be a dict from node names to (channel, sample) arrays.")
-    names = [node.name for node in rig.nodes]
+    names = [own.name for own in (*rig.nodes, *rig.loudspeakers)]
     for name in audio:
         if name not in names:
             advice = did_you_mean(str(name), names) or f" Its nodes are: {', '.join(names)}."
@@ -114,15 +128,19 @@ def unique_name(stem: str, taken: set[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
-def _open(node: NodeSpec, arrays: Mapping[str, object], rate: float | None) -> AudioSource:
-    if node.name in arrays:
-        return ArraySource(arrays[node.name], rate, node.name)
-    if not node.paths:
-        raise InputError(f'The rig\'s node {node.name!r} has no recording. Add to it: file = "{node.name}.wav"')
-    if len(node.paths) > 1:
-        return StackedSource(node.paths, node.name)
-    listed = [*(node.channels or range(len(node.mics or [0]) + len(node.reference_channels))), *node.reference_channels]
-    return FileSource(node.paths[0], node.name, max(listed) + 1)
+def _role(spec: NodeSpec | LoudspeakerSpec) -> str:
+    return "node" if isinstance(spec, NodeSpec) else "loudspeaker"
+
+
+def _open(spec: NodeSpec | LoudspeakerSpec, arrays: Mapping[str, object], rate: float | None) -> AudioSource:
+    name, role = spec.name, _role(spec)
+    if name in arrays:
+        return ArraySource(arrays[name], rate, name, role)
+    if not spec.paths:
+        raise InputError(f'The rig\'s {role} {name!r} has no recording. Add to it: file = "{name}.wav"')
+    if len(spec.paths) > 1:
+        return StackedSource(spec.paths, name, role)
+    return FileSource(spec.paths[0], name, spec.least_channels or 1, role)
 
 
 def _refuse_shared_channels(from_files: list[tuple[NodeSpec, Recording]]) -> None:

@@ -13,7 +13,7 @@ from roomears.common.result import Result
 from roomears.common.rig import Rig
 from roomears.coordinator.methods import Method, Plugin
 from roomears.coordinator.options import Options
-from roomears.runtime.recordings import Recording, Source, open_inputs
+from roomears.runtime.recordings import Recording, Source, open_inputs, open_loudspeakers
 
 if TYPE_CHECKING:
     from roomears.coordinator.coordinator import Progress
@@ -43,7 +43,7 @@ def separate(
         output: "filter" for linear filters over all microphones, or "mask" for binary masks.
         ring: False cuts the ring, to show what cooperation is worth.
         rate: The sample rate of all arrays.
-        audio: Arrays, by node name, that replace a rig's files.
+        audio: Arrays, by the name of a node or a loudspeaker, that replace a rig's files.
         progress: Called with the stage's name and the fraction of the job that is done.
         spool_folder: Where tracks wait on disk. By default, the system's temporary folder.
 
@@ -51,12 +51,14 @@ def separate(
         InputError: The input is wrong. The message says how to fix it.
     """
     options = Options(talkers, method, output, ring, permutation=permutation)
-    return separate_recordings(*open_inputs(source, rate, audio), options, progress, spool_folder)
+    rig, recordings = open_inputs(source, rate, audio)
+    return separate_recordings(rig, recordings, open_loudspeakers(rig, rate, audio), options, progress, spool_folder)
 
 
 def separate_recordings(
     rig: Rig,
     recordings: list[Recording],
+    loudspeakers: dict[str, Recording],
     options: Options,
     progress: "Progress | None",
     spool_folder: str | os.PathLike[str] | None,
@@ -72,7 +74,7 @@ def separate_recordings(
 
     coordinator = Coordinator(rig, options, progress or (lambda stage, fraction: None), spool_folder)
     by_name = {node.name: own for node, own in zip(rig.nodes, recordings, strict=True)}
-    return in_process.run(coordinator, by_name, stand_in=_stand_in(options.chosen))
+    return in_process.run(coordinator, by_name | loudspeakers, stand_in=_stand_in(options.chosen))
 
 
 def _stand_in(method: Method) -> "Kind | None":

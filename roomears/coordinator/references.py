@@ -1,0 +1,79 @@
+"""Putting the loudspeakers' references on the timeline, so that every node can cancel them."""
+
+import numpy as np
+
+from roomears.common.faults import Fault
+from roomears.common.limits import MAX_REFERENCES
+from roomears.common.messages import LEAD, RUN_UP, BlockOrder, Letter, Survey, SurveyOrder, wired_to
+from roomears.common.rig import Rig
+from roomears.common.timeline import ClockMap
+from roomears.coordinator.clocks import ClockFinder
+from roomears.coordinator.mends import Mends
+from roomears.coordinator.rounds import Exchange
+from roomears.coordinator.schedule import Block
+from roomears.dsp.units import Floats
+
+_MOST_TRIES = 3  # nodes in which a reference is sought
+_NOT_CANCELLED = "its echo is not cancelled"
+
+
+class References:
+    """A reference that is wired to a node has that node's clock. Any other is sought in the nodes' sound."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.faults: list[Fault] = []
+        self._owners = {own.name: own.name for own in rig.loudspeakers}  # by the name that its letters go to
+        self._clocks: dict[str, ClockMap] = {}
+        self._lengths: dict[str, int] = {}
+
+    def find(self, surveys: dict[str, Survey], clocks: dict[str, ClockMap], mends: Mends) -> Exchange[None]:
+        """`surveys` are of all nodes, and `clocks` of those that are used."""
+        rates_hz = {name: own.rate_hz for name, own in surveys.items() if own.plays}
+        self._owners = {wired_to(name): name for name in rates_hz} | self._owners
+        if not self._owners:
+            return
+        reports = yield [Letter(name, SurveyOrder(rate_hz=rates_hz.get(own))) for name, own in self._owners.items()]
+        room = MAX_REFERENCES
+        for name, owner in self._owners.items():
+            survey = reports[name]
+            if not survey.live:
+                self._note(owner, "its reference is silent", "Check that it is the file that was played.")
+            elif len(survey.live) > room:
+                what = f"the references have over {MAX_REFERENCES} channels in all"
+                self._note(owner, what, "Give each loudspeaker's reference only once.")
+            elif clock := clocks.get(owner) or (yield from _sought(survey, clocks, mends)):
+                self._clocks[name], self._lengths[name], room = clock, survey.length, room - len(survey.live)
+            else:
+                fix = "Check that it is what was played, in this room and at this time."
+                self._note(owner, "no node heard its reference", fix)
+
+    def during(self, number: int, block: Block) -> Exchange[Floats | None]:
+        """All channels that play, from `RUN_UP` before the block and `LEAD` early. None if there are none."""
+        start, stop = block.start - RUN_UP + LEAD, block.stop + LEAD
+        names = [name for name in self._clocks if self._overlaps(name, start, stop)]
+        if not names:
+            return None
+        orders = {name: BlockOrder(block=number, start=start, stop=stop, clock=self._clocks[name]) for name in names}
+        reports = yield [Letter(name, order) for name, order in orders.items()]
+        rows = np.concatenate([reports[name].audio for name in names])
+        return rows[playing] if (playing := np.ptp(rows, axis=1) > 1e-3).any() else None
+
+    def _overlaps(self, name: str, start: int, stop: int) -> bool:
+        first, last = self._clocks[name].node_samples([start, stop])
+        return bool(first < self._lengths[name] and last > 0)
+
+    def _note(self, owner: str, what: str, fix: str) -> None:
+        self.faults.append(Fault(kind="other", node=owner, what=what, done=_NOT_CANCELLED, fix=fix))
+
+
+def _sought(reference: Survey, clocks: dict[str, ClockMap], mends: Mends) -> Exchange[ClockMap | None]:
+    name = reference.node
+    mends.surveys[name], mends.slips[name] = reference, []
+    outlines, lengths = mends.outlines(), mends.lengths()
+    for node in sorted(clocks, key=lambda node: -lengths[node])[:_MOST_TRIES]:
+        finder = ClockFinder({node: outlines[node], name: outlines[name]}, lengths)
+        yield from mends.fetch(finder.wanted(), finder.hear)
+        if len(found := finder.clocks()) == 2:
+            mended = clocks[node].then(mends.map(node).inverse()) if mends.slips[node] else clocks[node]
+            return mended.then(found[name])
+    return None
