@@ -5,10 +5,10 @@ all channels in seconds; only their differences count.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -17,14 +17,17 @@ from roomears.dsp.cells import outer
 from roomears.dsp.gsct import steering_at
 from roomears.dsp.lanes import WIDTH
 from roomears.dsp.tiles import tile, tile_real, untile_real
-from roomears.dsp.units import Complexes, Floats
+from roomears.dsp.units import SOUND_SPEED, Complexes, Floats
 
 Kernel = Literal["laplace", "gauss", "tanh", "best-fit", "linear", "mle", "phat"]
 Norm = Literal["euclidean", "chebyshev"]
 Pairs = tuple[tuple[int, int], ...]
 
-BETA = 2.0
+ALPHA, BETA = 1.5, 2.0
+
 _CELLS_AT_ONCE = 150_000  # what a pass makes on its way stays in the cache
+_FEWEST_BINS = 256
+_GOLDEN = (5**0.5 - 1) / 2
 _LEAST_BANDWIDTH_S = 1e-6
 _LONE_PHASE = 0.4  # radians, at the middle frequency
 
@@ -47,8 +50,24 @@ def states_of(mixing: Complexes) -> Complexes:
     return np.asarray(np.where(heard, mixing, 0) * (1 / np.where(heard, size, 1)), np.complex64)
 
 
+def fixed_alpha(spacing_m: float, rate: float) -> float:
+    """(5.30)."""
+    return 10 * SOUND_SPEED / (rate * spacing_m)
+
+
+def unit_columns(mixing: Complexes) -> Complexes:
+    """(bin, channel, source), with each column of length one, or zero."""
+    columns = mixing / np.maximum(np.abs(mixing).max(axis=1, keepdims=True), np.float32(1e-30))  # lest squares overflow
+    return np.asarray(columns / np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1))
+
+
 def in_whole_tiles(values: np.ndarray) -> np.ndarray:
     return np.pad(values, [(0, -len(values) % WIDTH)] + [(0, 0)] * (values.ndim - 1))
+
+
+def points_at_once(cells: int) -> int:
+    """For work on this many cells a point. The kernels are slow with very few points, and memory is dear with many."""
+    return max(_CELLS_AT_ONCE // cells, min(16, 20 * _CELLS_AT_ONCE // cells), 1)
 
 
 @dataclass(frozen=True)
@@ -61,7 +80,21 @@ class Transform:
     norm: Norm = "euclidean"
     pairs: Pairs | None = None
     bandwidth_s: float | None = None
-    alpha: float = 2.0
+    alpha: float = ALPHA
+
+    def of_channels(self, channels: list[int]) -> Self:
+        return replace(self, states=self.states[:, :, channels], pairs=None)
+
+    def thinned(self, most: int) -> Self:
+        """About `most` of the states. Evenly spaced bins would make far delays look alike."""
+        blocks, bins, _, sources = self.states.shape
+        if blocks * bins * sources <= most:
+            return self
+        count = max(most // (blocks * sources), _FEWEST_BINS)
+        kept = np.arange(bins) * _GOLDEN % 1 < count / bins
+        kept[self.hz.argmax()] = True
+        step = max(blocks * int(kept.sum()) * sources // most, 1)
+        return replace(self, states=self.states[::step, kept], hz=self.hz[kept])
 
     def by_block(self, points: Floats) -> Floats:
         """(block, point): the transform (5.10, 5.52)."""
@@ -91,7 +124,7 @@ class Transform:
     def adapted_bandwidth_s(self, beta: float = BETA) -> float:
         """From how far each bin's nearest two states lie apart (5.34, 5.35, 5.56, 5.57)."""
         states, omega = self.states[:, self.hz > 0], 2 * np.pi * self.hz[self.hz > 0]
-        a, b = np.array(self._pairs).T
+        a, b = np.array(self.all_pairs).T
         nearest = np.full(states.shape[:2], np.inf, np.float32)
         for one, other in combinations(np.moveaxis(states, 3, 0), 2):
             apart = one * other.conj()
@@ -105,7 +138,7 @@ class Transform:
     def _scores(self, points: Floats) -> Iterator[tuple[slice, Floats]]:
         """(tile, block * source, point), a few points at a time."""
         blocks, bins, channels, sources = self.states.shape
-        step = max(_CELLS_AT_ONCE // (bins * max(blocks * sources, channels)), 8)
+        step = points_at_once(bins * max(blocks * sources, channels))
         factors, counted = (tile_real(in_whole_tiles(own))[:, None, None] for own in (self._factors, self.hz > 0))
         for start in range(0, len(points), step):
             apart = self._distances(points[start : start + step])
@@ -126,18 +159,18 @@ class Transform:
     def _groups(self) -> list[tuple[slice | list[int], Floats]]:
         """Channels of which all pairs count together, and their states' products."""
         are_all = self.pairs is None and self.norm == "euclidean"
-        groups: list[slice | list[int]] = [slice(None)] if are_all else [list(pair) for pair in self._pairs]
+        groups: list[slice | list[int]] = [slice(None)] if are_all else [list(pair) for pair in self.all_pairs]
         blocks = [tile(in_whole_tiles(block)) for block in self.states]
         return [(group, np.concatenate([outer(own[:, group]) for own in blocks], axis=1)) for group in groups]
 
     @cached_property
-    def _pairs(self) -> Pairs:
+    def all_pairs(self) -> Pairs:
         return self.pairs or tuple(combinations(range(self.states.shape[2]), 2))
 
     @cached_property
     def _root(self) -> float:
         """The norm of an error of one in each pair."""
-        return 1.0 if self.norm == "chebyshev" else len(self._pairs) ** 0.5
+        return 1.0 if self.norm == "chebyshev" else len(self.all_pairs) ** 0.5
 
     @cached_property
     def _tiled_hz(self) -> Floats:

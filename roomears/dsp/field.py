@@ -41,8 +41,12 @@ def row_normal(mics: Floats) -> Floats | None:
 def far_points(mics: Floats, step_deg: int) -> Floats:
     """(elevation, azimuth, xyz), in all the directions that the array can tell apart."""
     azimuth, up = np.meshgrid(np.radians(np.arange(0, 360, step_deg)), np.radians(_elevations_deg(mics)))
-    towards = np.stack([np.cos(azimuth) * np.cos(up), np.sin(azimuth) * np.cos(up), np.sin(up)], axis=-1)
-    return np.asarray(mics[0] + _FAR_M * towards)
+    return np.asarray(mics[0] + _FAR_M * towards(azimuth, up))
+
+
+def towards(azimuth: Floats, up: Floats) -> Floats:
+    """Unit vectors (..., xyz), for angles in radians."""
+    return np.stack([np.cos(azimuth) * np.cos(up), np.sin(azimuth) * np.cos(up), np.sin(up)], axis=-1)
 
 
 def _elevations_deg(mics: Floats) -> Floats:

@@ -48,7 +48,7 @@ class Aperture:
         return directions(multiply(self.whitening, steering(self.stft, delays_s, self.band)))
 
     def fit_of(self, states: Floats, probes: Floats) -> Floats:
-        return np.log(1 - 0.9 * np.minimum(quadratic(probes, states), 1)) * -len(self.mics)
+        return likelihoods(states, probes)
 
     def paths(self, points: Floats) -> tuple[Floats, Integers]:
         """The few delays that tell the points apart to within 10 µs, and which of them each point has."""
@@ -56,6 +56,11 @@ class Aperture:
         keys = np.round(delays_s * 1e5).astype(np.int64) @ 1_000_003 ** np.arange(len(self.mics))
         _, first, path_of_point = np.unique(keys, return_index=True, return_inverse=True)
         return delays_s[first], path_of_point
+
+
+def likelihoods(states: Floats, probes: Floats) -> Floats:
+    """(tile, class, path): how well whitened states fit whitened direct paths of unit length."""
+    return np.asarray(np.log(1 - 0.9 * np.minimum(quadratic(probes, states), 1)) * -probes.shape[1])
 
 
 def steering(stft: Stft, delays_s: Floats, tiles: slice = slice(None)) -> Floats:

@@ -1,45 +1,42 @@
-"""Finding each source's delays from the state coherence transform, with no search of all their combinations."""
+"""Finding each source's delays from the state coherence transform, with no search of all their combinations.
 
-from dataclasses import replace
+Each pair with the first channel offers a few lags. Their combinations are tried a channel at a time, and only those
+that together explain the most states go on, which drops the ghosts (Nesta, 2010, 5.4.2).
+"""
 
 import numpy as np
 from scipy.signal import find_peaks
 
 from roomears.dsp import ratios
 from roomears.dsp.coherence import Transform
-from roomears.dsp.units import SOUND_SPEED, Floats, Integers
+from roomears.dsp.units import SOUND_SPEED, Complexes, Floats, Integers
 
-_STATES_ENOUGH = 1500
-_UNKNOWN_REACH_S = 0.003  # a metre
-_SLACK = 1.15
+UNKNOWN_REACH_M = 1.0
+
+_SLACK = 1.15  # echoes push states past the longest delay that the spacing allows
+_STATES_OF_A_SOURCE = 600  # enough, if every bin holds a state of it
+_STATES_OF_MANY = 30_000
+_LEADERS = 4  # channels that tell the sources apart. The others' delays follow from that
 _FINE = 6  # steps in a coarse one
 _CLIMBS = 6
+_STRIDE = 1.5  # a plain step towards a mode falls short
 
 
 def search(transform: Transform, count: int, mics: Floats | None) -> Floats:
     """(source, channel), counted from the first channel."""
-    few = thinned(transform)
-    channels = few.states.shape[2]
-    first = int(np.count_nonzero(few.states, axis=(0, 1, 3)).argmax())
-    taken, points = [first], np.zeros((1, 1))
-    for channel in (own for own in range(channels) if own != first):
-        reach_s = (
-            _UNKNOWN_REACH_S if mics is None else _SLACK * np.linalg.norm(mics[channel] - mics[first]) / SOUND_SPEED
-        )
-        lags_s = _pair_lags_s(_of(few, [first, channel]), count + (channels > 2), float(reach_s))
-        taken.append(channel)
-        points = np.column_stack([points.repeat(len(lags_s), axis=0), np.tile(lags_s, len(points))])
-        kept = count if len(taken) == channels else 2 * count
-        if len(points) > kept:
-            points = points[ratios.cover(_of(few, taken).by_state(points), kept)]
-    points = climbed(transform, points[:, np.argsort(taken)])
-    return np.asarray(points - points[:, :1])
-
-
-def thinned(transform: Transform) -> Transform:
-    step = max(transform.states[:, :, 0].size // _STATES_ENOUGH, 1)
-    step = min(step, max(len(transform.hz) // 256, 1))
-    return replace(transform, states=transform.states[:, ::step], hz=transform.hz[::step])
+    channels, are_many = transform.states.shape[2], count > transform.states.shape[3]
+    few = transform.thinned(_STATES_OF_MANY if are_many else _STATES_OF_A_SOURCE * transform.states.shape[3])
+    leaders = _leaders(few.states)
+    apart_m = np.full(channels, UNKNOWN_REACH_M) if mics is None else np.linalg.norm(mics - mics[leaders[0]], axis=1)
+    grids = [_coarse_lags_s(transform.hz, own) for own in apart_m]
+    found = np.zeros((count, channels))
+    found[:, leaders] = _combined(few.of_channels(leaders), count, [grids[own] for own in leaders[1:]])
+    if others := [own for own in range(channels) if own not in leaders]:
+        spectra = _cross_spectra(few, leaders, found[:, leaders])
+        for own in others:
+            found[:, own] = grids[own][correlation(spectra[:, own], few.hz, grids[own]).argmax(axis=1)]
+    found = _climbed(transform.thinned(_STATES_OF_MANY), found)
+    return np.asarray(found - found[:, :1])
 
 
 def maxima(envelope: Floats) -> Integers:
@@ -48,35 +45,85 @@ def maxima(envelope: Floats) -> Integers:
     return np.asarray(found[np.argsort(-envelope[found], kind="stable")])
 
 
-def climbed(transform: Transform, points: Floats) -> Floats:
-    """Each point, moved to the mode of the states that are nearest to it."""
-    omega = (2 * np.pi * transform.hz).astype(np.float32)
-    states = transform.states
-    for _ in range(_CLIMBS):
-        apart = transform.distances(points)
-        nearest, weights = apart.argmin(axis=3), transform.weights(apart.min(axis=3))
-        phase = omega[:, None, None] * points.astype(np.float32)
-        back = np.cos(phase) + np.complex64(1j) * np.sin(phase)
-        left = states.swapaxes(2, 3) * back[np.arange(len(omega))[:, None], nearest]
-        errors = (left * left.mean(axis=3, keepdims=True).conj()).imag
-        owned = (nearest[..., None] == np.arange(len(points))) * (weights * omega[:, None])[..., None]
-        pull = owned.reshape(-1, len(points)).T @ errors.reshape(-1, points.shape[1])
-        points = points - 1.5 * pull / (omega @ owned.sum(axis=(0, 2)) + 1e-9)[:, None]
+def correlation(cross_spectra: Complexes, hz: Floats, lags_s: Floats) -> Floats:
+    """(row, lag), of cross spectra (bin, row) at any lags (5.45)."""
+    step = max(1_000_000 // len(hz), 1)
+    parts = (cross_spectra.T @ paths(hz, -lags_s[start : start + step]) for start in range(0, len(lags_s), step))
+    return np.concatenate([own.real for own in parts], axis=1)
+
+
+def paths(hz: Floats, delays_s: Floats) -> Complexes:
+    """(bin, ...): the ideal propagation for each delay (5.11)."""
+    phase = np.multiply.outer(-2 * np.pi * hz, delays_s).astype(np.float32)
+    return np.asarray(np.cos(phase) + np.complex64(1j) * np.sin(phase))
+
+
+def pair_points(lags_s: Floats) -> Floats:
+    return np.column_stack([np.zeros(len(lags_s)), lags_s])
+
+
+def _leaders(states: Complexes) -> list[int]:
+    """A few channels from all over the array. A dead one would tell nothing."""
+    heard = np.count_nonzero(states, axis=(0, 1, 3))
+    alive = np.flatnonzero(heard >= np.sort(heard)[-2] / 2)
+    return [int(own) for own in alive[np.linspace(0, len(alive) - 1, min(len(alive), _LEADERS)).round().astype(int)]]
+
+
+def _coarse_lags_s(hz: Floats, apart_m: float) -> Floats:
+    step_s = 0.25 / hz.max()
+    steps = int(min(np.ceil(_SLACK * apart_m / SOUND_SPEED / step_s), 2 * len(hz)))  # the bins tell no more apart
+    return np.asarray(step_s * np.arange(-max(steps, 1), max(steps, 1) + 1))
+
+
+def _combined(transform: Transform, count: int, grids: list[Floats]) -> Floats:
+    points = np.zeros((1, 1))
+    for channel, grid in enumerate(grids, 1):
+        lags_s = _pair_lags_s(transform.of_channels([0, channel]), count + (len(grids) > 1), count, grid)
+        points = np.column_stack([points.repeat(len(lags_s), axis=0), np.tile(lags_s, len(points))])
+        if len(points) > (kept := count if channel == len(grids) else 2 * count):
+            points = points[ratios.cover(transform.of_channels([*range(channel + 1)]).by_state(points), kept)]
     return points
 
 
-def _of(transform: Transform, channels: list[int]) -> Transform:
-    return replace(transform, states=transform.states[:, :, channels])
+def _pair_lags_s(pair: Transform, wanted: int, sources: int, coarse: Floats) -> Floats:
+    """Peaks may merge, so the lags are those that cover the states best.
+
+    With more sources than states in a bin most states are mixtures, which are not worth covering: peaks do better.
+    """
+    step_s = (coarse[1] - coarse[0]) / _FINE
+    best = coarse[maxima(pair.envelope(pair_points(coarse)))[: wanted + 1]]
+    fine = step_s * np.unique(np.round(best[:, None] / step_s) + np.arange(-3 * _FINE, 3 * _FINE + 1))
+    if sources > pair.states.shape[3] and len(best) >= wanted:
+        near = best[:, None] + step_s * np.arange(-_FINE // 2, _FINE // 2 + 1)
+        heights = pair.envelope(pair_points(near.ravel())).reshape(near.shape)
+        return np.asarray(near[np.arange(len(near)), heights.argmax(axis=1)][np.argsort(-heights.max(axis=1))[:wanted]])
+    return np.asarray(fine[ratios.cover(pair.by_state(pair_points(fine)), wanted)])
 
 
-def _pair_lags_s(pair: Transform, count: int, reach_s: float) -> Floats:
-    step_s = 0.25 / pair.hz.max()
-    steps = int(np.ceil(reach_s / step_s))
-    coarse = step_s * np.arange(-steps, steps + 1)
-    best = coarse[maxima(pair.envelope(_points(coarse)))[: count + 1]]
-    fine = np.unique(np.round(best[:, None] / step_s * _FINE) + np.arange(-3 * _FINE, 3 * _FINE + 1)) * step_s / _FINE
-    return np.asarray(fine[ratios.cover(pair.by_state(_points(fine)), count)])
+def _held(transform: Transform, points: Floats) -> tuple[Floats, Complexes]:
+    """How far each state counts for each point, which is not at all unless that is its nearest: (block, bin, source,
+    point). And the states (block, bin, source, channel), with that nearest point's delays taken out."""
+    apart = transform.distances(points)
+    nearest = apart.argmin(axis=3)
+    weights = (nearest[..., None] == np.arange(len(points))) * transform.weights(apart.min(axis=3))[..., None]
+    back = paths(transform.hz, -points)[np.arange(len(transform.hz))[:, None], nearest]
+    return weights, transform.states.swapaxes(2, 3) * back
 
 
-def _points(lags_s: Floats) -> Floats:
-    return np.column_stack([np.zeros(len(lags_s)), lags_s])
+def _cross_spectra(transform: Transform, leaders: list[int], points: Floats) -> Complexes:
+    """(bin, channel, point): each channel's states against the first leader's, over the states that a point holds."""
+    weights, left = _held(transform.of_channels(leaders), points)
+    against = weights * left.mean(axis=3, keepdims=True).conj()
+    return np.asarray((transform.states @ against).sum(axis=0))
+
+
+def _climbed(transform: Transform, points: Floats) -> Floats:
+    """Each point, moved to the mode of the states that it holds."""
+    omega = (2 * np.pi * transform.hz).astype(np.float32)
+    for _ in range(_CLIMBS):
+        weights, left = _held(transform, points)
+        weights *= omega[:, None, None]
+        errors = (left * left.mean(axis=3, keepdims=True).conj()).imag
+        pull = weights.reshape(-1, len(points)).T @ errors.reshape(-1, points.shape[1])
+        points = points - _STRIDE * pull / (omega @ weights.sum(axis=(0, 2)) + 1e-9)[:, None]
+    return points
