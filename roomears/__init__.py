@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from roomears.runtime.network.connection import connect
     from roomears.runtime.network.doctor import doctor_live
     from roomears.runtime.separate import separate
+    from roomears.runtime.transcription.recogniser import Recogniser
+    from roomears.runtime.transcription.saved import transcribe
 
 __all__ = [
     "EchoCanceller",
     "InputError",
+    "Recogniser",
     "Result",
     "Rig",
     "calibrate",
@@ -29,12 +32,14 @@ __all__ = [
     "load_result",
     "load_rig",
     "separate",
+    "transcribe",
 ]
 
 # Imported on first use, so that `--help` is quick and a node loads only what it runs.
 _HOMES = {
     "EchoCanceller": "bss.echo",
     "InputError": "common.errors",
+    "Recogniser": "runtime.transcription.recogniser",
     "Result": "common.result",
     "Rig": "common.rig",
     "calibrate": "runtime.calibrate",
@@ -46,6 +51,7 @@ _HOMES = {
     "load_result": "common.result",
     "load_rig": "common.rig",
     "separate": "runtime.separate",
+    "transcribe": "runtime.transcription.saved",
 }
 
 

@@ -22,6 +22,7 @@ from roomears.cli.reproduce import reproduce
 from roomears.cli.separate import separate
 from roomears.cli.simulate import simulate
 from roomears.cli.status import status
+from roomears.cli.transcribe import transcribe
 from roomears.cli.view import view
 
 app = typer.Typer(
@@ -34,6 +35,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(init)
 app.command()(separate)
+app.command()(transcribe)
 app.command()(doctor)
 app.command()(view)
 app.command()(calibrate)

@@ -29,6 +29,7 @@ from roomears.cli.options import (
 )
 from roomears.cli.outlet import Outlet
 from roomears.cli.service import json_line, load_kernels, service, stop_on_signals
+from roomears.cli.transcribe import Language, Model, Transcribe, transcribing_live
 from roomears.common.errors import InputError
 from roomears.runtime.network.address import (
     COORDINATOR_PORT,
@@ -57,6 +58,9 @@ def coordinator(
     max_gb: Annotated[
         float | None, typer.Option(metavar="N", help="Stop recording at this many gigabytes. The network goes on.")
     ] = None,
+    transcribe: Transcribe = False,
+    model: Model = None,
+    language: Language = None,
     json: JsonLines = False,
     key: KeyFile = None,
     port: Annotated[
@@ -100,8 +104,11 @@ def coordinator(
         secret, is_new = load_or_make_key(key)
         user.say(f"{'Made the' if is_new else 'The'} network key: {secret.path}")
         with (
+            transcribing_live(transcribe, model, language) as words,
             serving_live(access, out, user.say, log.say) as live,
-            closing(CoordinatorDriver(layout, options, secret, Address(bind, port), keeping, log.say, watch)) as driver,
+            closing(
+                CoordinatorDriver(layout, options, secret, Address(bind, port), keeping, log.say, watch, words)
+            ) as driver,
         ):
             if live:
                 live.progress = COMPILING

@@ -12,6 +12,7 @@ from roomears.cli.options import ConsoleCert, ConsoleHost, ConsoleKey, ConsolePo
 from roomears.cli.places import unused
 from roomears.cli.separate import Overwrite, separate_into
 from roomears.cli.text import say
+from roomears.cli.transcribe import Language, Model, Transcribe, add_transcript, recognising
 from roomears.runtime.network.address import THIS_MACHINE
 
 if TYPE_CHECKING:
@@ -25,6 +26,9 @@ def demo(
         Path | None,
         typer.Option(metavar="DIR", help=f"The folder for the result. By default a new one, {DEFAULT_FOLDER}."),
     ] = None,
+    transcribe: Transcribe = False,
+    model: Model = None,
+    language: Language = None,
     overwrite: Overwrite = False,
     no_console: NoConsole = False,
     console_port: ConsolePort = None,
@@ -41,11 +45,17 @@ def demo(
 
     folder = out or unused(DEFAULT_FOLDER)
     check_destination(folder, overwrite)
-    with listening(console_host, console_port, console_cert, console_key, no_console) as access:
+    with (
+        listening(console_host, console_port, console_cert, console_key, no_console) as access,
+        recognising(transcribe, model, language) as recogniser,
+    ):
         say("Simulating a room with several talkers and unsynchronised arrays. The voices are synthesised.")
         say("The first run also compiles the kernels; later runs are much quicker.\n")
         rig_path, result = _render_and_separate(folder, overwrite)
         show_result(result, folder)
+        add_transcript(folder, recogniser)
+        if recogniser:
+            recogniser.close()
         _say_what_to_try(result, folder, rig_path)
         if access:
             say()

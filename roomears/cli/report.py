@@ -8,11 +8,15 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from roomears.cli.text import say
+from roomears.cli.service import words_line
+from roomears.cli.text import quoted, say
 from roomears.common.manifest import MANIFEST, PICTURE, RTTM, track_name
 from roomears.common.result import NodeClock, Result, Talker
+from roomears.common.transcript import Transcript
+from roomears.common.transcript_files import EXPORTS
 
 MAX_BEARINGS_SHOWN = 4
+MAX_UTTERANCES_SHOWN = 6
 TABLE_WIDTH = 400  # wide enough that no cell is cut: a narrow terminal wraps the line instead
 
 
@@ -41,6 +45,22 @@ def show_result(result: Result, folder: Path) -> None:
     if len(result.nodes) > 1:
         show_table([_node_row(node) for node in result.nodes], left=("Node",))
     say(f"Saved in {folder}: {MANIFEST}, {RTTM}, {PICTURE}{' and the tracks' if result.talkers else ''}.")
+    if result.transcript:
+        show_transcript(result.transcript, folder)
+
+
+def show_transcript(transcript: Transcript, folder: Path) -> None:
+    """How it begins, and where it is."""
+    say()
+    for said in transcript.utterances[:MAX_UTTERANCES_SHOWN]:
+        say(words_line(said))
+    if (more := len(transcript.utterances) - MAX_UTTERANCES_SHOWN) > 0:
+        say(f"... and {more} more.")
+    elif transcript.is_empty:
+        say("No words were recognised.")
+    say(f"The transcript is in {folder}: {', '.join(EXPORTS)}.")
+    if missing_s := sum(end - start for start, end in transcript.missing):
+        say(f"Warning: {missing_s:.1f} s were not transcribed. Run: roomears transcribe {quoted(folder)}", True)
 
 
 def _talker_row(talker: Talker) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from roomears.cli.options import Method, Out, Output, Talkers
+from roomears.cli.transcribe import Language, Model, Transcribe, add_transcript, recognising
 
 if TYPE_CHECKING:
     from roomears.common.result import Result
@@ -26,6 +27,9 @@ def separate(
     ] = None,
     output: Output = "filter",
     ring: Annotated[bool, typer.Option(help="Whether nodes pass what they learn round the ring.")] = True,
+    transcribe: Transcribe = False,
+    model: Model = None,
+    language: Language = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Find each talker's track, position and turns.
@@ -36,7 +40,9 @@ def separate(
 
     paths = [Path(name) for name in inputs]
     options = {"talkers": talkers, "method": method, "permutation": permutation, "output": output, "ring": ring}
-    show_result(separate_into(out, overwrite, paths, **options), out)
+    with recognising(transcribe, model, language) as recogniser:
+        show_result(separate_into(out, overwrite, paths, **options), out)
+        add_transcript(out, recogniser)
 
 
 def separate_into(folder: Path, overwrite: bool, inputs: list[Path], **options: Any) -> "Result":

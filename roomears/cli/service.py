@@ -13,6 +13,8 @@ from roomears.cli.outlet import Outlet
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from roomears.common.transcript import Utterance
+
 _SLOW_S = 5.0
 
 
@@ -40,6 +42,10 @@ def load_kernels(warm_up: Callable[[], object], log: Outlet) -> None:
         warm_up()
     finally:
         notice.cancel()
+
+
+def words_line(said: "Utterance") -> str:
+    return f"At {said.start_s:.1f} s, talker {said.talker}: {said.text}"
 
 
 def json_line(news: "BaseModel") -> str:

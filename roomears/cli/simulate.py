@@ -28,9 +28,10 @@ from roomears.cli.options import (
     Talkers,
 )
 from roomears.cli.outlet import Outlet
-from roomears.cli.service import json_line, load_kernels, service, stop_on_signals
+from roomears.cli.service import json_line, load_kernels, service, stop_on_signals, words_line
 from roomears.cli.sim import choose_scenario
 from roomears.cli.text import say
+from roomears.cli.transcribe import Language, Model, Transcribe, transcribing_live
 from roomears.common.errors import InputError
 from roomears.runtime.network.address import THIS_MACHINE
 
@@ -58,6 +59,9 @@ def simulate(
     output: Output = "filter",
     latency: Latency = 0.5,
     record: KeepRaw = False,
+    transcribe: Transcribe = False,
+    model: Model = None,
+    language: Language = None,
     json: JsonLines = False,
     loss: Annotated[float, typer.Option(metavar="PERCENT", help="Lose so many packets. TCP stalls for each.")] = 0,
     delay: Annotated[str, typer.Option(metavar="MS[+JITTER]", help="Delay every link, each way.")] = "0",
@@ -94,6 +98,7 @@ def simulate(
         options, link = Options(talkers, method, output, latency_s=latency).for_live(rig), parse_link(loss, delay)
         outages = parse_outages(crash or [], cut or [], [node.name for node in rig.nodes])
         access = stack.enter_context(listening(console_host, console_port, console_cert, console_key, no_console))
+        words = stack.enter_context(transcribing_live(transcribe, model, language))
         live = stack.enter_context(serving_live(access, out, user.say, log.say))
         report = _json_lines(stdout) if json else _newcomers(stdout)
 
@@ -104,7 +109,9 @@ def simulate(
 
         _note(live, "Preparing the room's recordings.")
         rig, rig_path = _with_files(rig, Path(source), out, user)
-        with closing(Simulation(rig, options, Keeping(out, record), log.say, watch, link, outages)) as simulation:
+        with closing(
+            Simulation(rig, options, Keeping(out, record), log.say, watch, link, outages, transcriber=words)
+        ) as simulation:
             user.say(_welcome(simulation))
             _note(live, COMPILING)
             load_kernels(simulation.prepare, log)
@@ -112,7 +119,10 @@ def simulate(
                 from roomears.cli.saboteur import FleetSaboteur
 
                 live.attach(simulation.coordinator, rig_path, FleetSaboteur(simulation.fleet))
-            simulation.run(stop := stop_on_signals())
+            stop = stop_on_signals()
+            if words:
+                words.hurry = stop
+            simulation.run(stop)
         if stop.is_set():
             log.say(f"The result so far is in {simulation.coordinator.keeping.path}")
         else:
@@ -199,6 +209,8 @@ def _newcomers(stdout: Outlet) -> Callable[[object], None]:
                 seen.add(talker.id)
                 place = f" at {', '.join(f'{metres:.2f}' for metres in talker.position)} m" if talker.position else ""
                 stdout.say(f"At {event.time_s:.1f} s: talker {talker.id}{place}.")
+            for said in event.words:
+                stdout.say(words_line(said))
 
     return watch
 

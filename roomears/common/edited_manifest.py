@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from roomears.common.edits import Edits
 from roomears.common.manifest import Manifest, TalkerEntry, merged_name, unmerged_name
+from roomears.common.transcript import union
 
 
 def edited(manifest: Manifest, edits: Edits) -> Manifest:
@@ -30,9 +31,5 @@ def _summed_track(manifest: Manifest, owner: int, group: list[TalkerEntry]) -> s
 def _merged(owner: int, group: list[TalkerEntry], audio: str) -> TalkerEntry:
     """They are where they spoke most. A mean of two seats would be a place where nobody sat."""
     main = max(group, key=lambda own: (own.position is not None, sum(end - start for start, end in own.segments)))
-    turns: list[tuple[float, float]] = []
-    for start, end in sorted(turn for entry in group for turn in entry.segments):
-        if turns and start <= turns[-1][1]:
-            start, end = turns[-1][0], max(end, turns.pop()[1])
-        turns.append((start, end))
+    turns = union(turn for entry in group for turn in entry.segments)
     return main.model_copy(update={"id": owner, "audio": audio, "segments": turns})

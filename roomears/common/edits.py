@@ -15,11 +15,14 @@ _NOT_TEXT = ("Cc", "Cs", "Zl", "Zp")  # joiners and direction marks (Cf) are par
 _REORDERING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")  # these turn the text after the name
 
 
+def is_text(letter: str) -> bool:
+    """False if it could break a line, or steer whatever shows it."""
+    return unicodedata.category(letter) not in _NOT_TEXT and unicodedata.bidirectional(letter) not in _REORDERING
+
+
 def _plain_name(name: str) -> str:
     name = name.strip()
-    if len(name) > MAX_NAME_LENGTH or any(
-        unicodedata.category(letter) in _NOT_TEXT or unicodedata.bidirectional(letter) in _REORDERING for letter in name
-    ):
+    if len(name) > MAX_NAME_LENGTH or not all(map(is_text, name)):
         raise ValueError(f"a name should be up to {MAX_NAME_LENGTH} characters, with no control characters.")
     return name
 

@@ -21,14 +21,15 @@ MAPS = "result-maps.npz"
 STATES = "result-states.msgpack"
 SOUNDINGS = "result-soundings.json"
 MICROPHONE = "result-microphone.flac"
+TRANSCRIPT = "result-transcript.json"
 
 # Only such names are ever read or removed, whatever a result.json claims.
 RESULT_FILE = re.compile(
     r"^((talker|result-merged|result-unmerged)-\d+\.wav|result\.(json|rttm|png)"
-    r"|result-(maps\.npz|states\.msgpack|soundings\.json|microphone\.flac))$"
+    r"|result-(maps\.npz|states\.msgpack|soundings\.json|microphone\.flac|transcript\.(json|txt|vtt|srt|seglst\.json)))$"
 )
 FileName = Annotated[str, Field(pattern=RESULT_FILE.pattern)]
-_KEYS_IF_SET = ("edits", "unmerged", "zero_utc", "unfinished", "reserved")
+_KEYS_IF_SET = ("transcript", "transcript_exports", "edits", "unmerged", "zero_utc", "unfinished", "reserved")
 
 
 class TalkerEntry(BaseModel):
@@ -71,6 +72,8 @@ class Manifest(BaseModel):
     states: FileName | None = None
     microphone: MicrophoneEntry | None = None
     soundings: FileName | None = None
+    transcript: FileName | None = None
+    transcript_exports: list[FileName] = []
     edits: Edits = Edits()
     unmerged: list[TalkerEntry] = []  # the talkers that merges took in, as they were found
     zero_utc: AwareDatetime | None = None
@@ -84,7 +87,7 @@ class Manifest(BaseModel):
     def files(self) -> set[str]:
         """The names of all the result's files."""
         names = {MANIFEST, self.rttm, self.picture, self.maps, self.states, self.soundings}
-        names |= {self.microphone.audio if self.microphone else None}
+        names |= {self.microphone.audio if self.microphone else None, self.transcript, *self.transcript_exports}
         names |= {talker.audio for talker in self.talkers + self.unmerged}
         return {name for name in names if name} | set(self.reserved)
 

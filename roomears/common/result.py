@@ -16,6 +16,7 @@ from roomears.common.rig import Rig
 from roomears.common.soundings import Sounding
 from roomears.common.states import States
 from roomears.common.track import Track
+from roomears.common.transcript import Transcript
 
 __all__ = ["Fault", "FloorMap", "Microphone", "NodeClock", "Result", "Talker", "check_destination", "load_result"]
 
@@ -95,6 +96,7 @@ class Result:
     unmerged: list[Talker] = field(default_factory=list)  # those whom merges took in, kept for an undo
     faults: list[Fault] = field(default_factory=list)  # in memory only; each is in `warnings` too
     soundings: list[Sounding] = field(default_factory=list)  # what `calibrate` works from
+    transcript: Transcript | None = None  # see `roomears.transcribe`
 
     @property
     def unused_nodes(self) -> list[str]:

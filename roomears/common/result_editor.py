@@ -16,8 +16,19 @@ from roomears.common.destination import DRAFT, PENDING_MANIFEST, check_space
 from roomears.common.edited_manifest import edited
 from roomears.common.edits import Edits
 from roomears.common.errors import InputError
-from roomears.common.manifest import MANIFEST, RTTM, Manifest, merged_name, read_manifest, track_name, unmerged_name
+from roomears.common.manifest import (
+    MANIFEST,
+    RTTM,
+    TRANSCRIPT,
+    Manifest,
+    merged_name,
+    read_manifest,
+    track_name,
+    unmerged_name,
+)
 from roomears.common.rttm import rttm_text
+from roomears.common.transcript import Transcript
+from roomears.common.transcript_files import EXPORTS, read_transcript, transcript_files
 from roomears.common.wavfile import sum_tracks
 
 
@@ -33,17 +44,39 @@ class Editor:
         self._check_names()
         self._settle()
         old, new = self.manifest, edited(self.manifest, edits)
-        self._reserve(new.files() | {RTTM} | {track_name(talker.id) for talker in new.talkers})
+        transcript = self.transcript()
+        names = {RTTM, *(EXPORTS if transcript else ()), *(track_name(talker.id) for talker in new.talkers)}
+        self._reserve(new.files() | names)
         try:
             self._make_tracks(old, new)
         except BaseException:
             self._settle()
             raise
+        new.transcript_exports = []
         self._commit(new.model_copy(update={"rttm": None}))
         self.write(RTTM, rttm_text(new, self._folder).encode())
         self._commit(new.model_copy(update={"rttm": RTTM}))
+        if transcript:
+            self._write_transcript(transcript)
         self._settle()
         return self.manifest
+
+    def transcript(self) -> Transcript | None:
+        name = self.manifest.transcript
+        return read_transcript(self._folder / name, self.manifest) if name else None
+
+    def set_transcript(self, transcript: Transcript) -> None:
+        self._reserve({TRANSCRIPT, *EXPORTS})
+        self._commit(self.manifest.model_copy(update={"transcript_exports": []}))
+        self._write_transcript(transcript)
+
+    def check_transcript_names(self) -> None:
+        self._check_free({TRANSCRIPT, *EXPORTS} - self.manifest.files())
+
+    def _write_transcript(self, transcript: Transcript) -> None:
+        for name, content in transcript_files(transcript, self.manifest, self._folder).items():
+            self.write(name, content)
+        self._commit(self.manifest.model_copy(update={"transcript": TRANSCRIPT, "transcript_exports": EXPORTS}))
 
     def write(self, name: str, content: bytes) -> None:
         with self._replacing(name) as pending:
@@ -84,11 +117,12 @@ class Editor:
 
     def _reserve(self, names: set[str]) -> None:
         if new := names - self.manifest.files():
-            if taken := [name for name in sorted(new) if os.path.lexists(self._folder / name)]:
-                raise InputError(
-                    f"{self._folder / taken[0]}: is not part of the result, which needs its name. Move it."
-                )
+            self._check_free(new)
             self._save(self.manifest.model_copy(update={"reserved": sorted(new.union(self.manifest.reserved))}))
+
+    def _check_free(self, names: set[str]) -> None:
+        if taken := [name for name in sorted(names) if os.path.lexists(self._folder / name)]:
+            raise InputError(f"{self._folder / taken[0]}: is not part of the result, which needs its name. Move it.")
 
     def _commit(self, manifest: Manifest) -> None:
         """Files that it no longer names stay reserved."""

@@ -43,7 +43,7 @@ def undo_edit(folder: _Folder) -> Manifest:
 
 def change_edits(folder: Path, change: Callable[[Manifest], Edits]) -> Manifest:
     """Gives the result the edits that `change` makes of its result.json."""
-    with _editing(folder) as editor:
+    with editing(folder) as editor:
         manifest = editor.apply(change(editor.manifest))
     if manifest.picture:
         folder = folder.absolute()
@@ -59,7 +59,8 @@ def wait_for_pictures() -> None:
 
 
 @contextmanager
-def _editing(folder: Path) -> Iterator[Editor]:
+def editing(folder: Path) -> Iterator[Editor]:
+    """Holds the folder's lock. Any trouble with the disk is an `InputError`."""
     read_manifest(folder)  # it says best what is wrong with a folder that is no result
     try:
         with _turn:
@@ -86,7 +87,7 @@ def _redraw(folder: Path) -> None:
     try:
         manifest = read_manifest(folder)
         picture = drawn(manifest, folder)
-        with _editing(folder) as editor:
+        with editing(folder) as editor:
             if manifest.picture and editor.manifest == manifest:  # or else a later edit draws it
                 editor.write(manifest.picture, picture)
     except (InputError, OSError, subprocess.SubprocessError):

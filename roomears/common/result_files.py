@@ -19,6 +19,7 @@ from roomears.common.manifest import (
     RTTM,
     SOUNDINGS,
     STATES,
+    TRANSCRIPT,
     Manifest,
     MicrophoneEntry,
     NodeEntry,
@@ -32,6 +33,7 @@ from roomears.common.result_states import SavedStates
 from roomears.common.rttm import rttm_text
 from roomears.common.soundings import read_soundings, write_soundings
 from roomears.common.track import SAMPLE_BYTES, Track
+from roomears.common.transcript_files import EXPORTS, read_transcript, transcript_files
 from roomears.common.updates import LiveTalker, NodeStatus
 from roomears.common.wavfile import read_track, write_track
 from roomears.dsp.units import RATE
@@ -60,6 +62,9 @@ def write_result(result: Result, folder: Path, overwrite: bool) -> None:
         if manifest.maps:
             _write_maps(draft / MAPS, result)
         (draft / RTTM).write_text(rttm_text(manifest, folder), "utf-8")
+        if result.transcript:
+            for name, content in transcript_files(result.transcript, manifest, folder).items():
+                (draft / name).write_bytes(content)
         save_picture(result, draft / PICTURE)
         (draft / PENDING_MANIFEST).write_text(manifest.to_json(), "utf-8")
 
@@ -80,6 +85,8 @@ def read_result(folder: Path, spool_folder: str | os.PathLike[str] | None) -> Re
         result.states = SavedStates(folder / manifest.states, manifest, spool_folder)
     if manifest.soundings:
         result.soundings = read_soundings(folder / manifest.soundings)
+    if manifest.transcript:
+        result.transcript = read_transcript(folder / manifest.transcript, manifest)
     if microphone := manifest.microphone:
         result.microphone = Microphone(microphone.node, read_track(folder / microphone.audio, spool_folder))
     return result
@@ -135,6 +142,8 @@ def _manifest(result: Result) -> Manifest:
         states=STATES if result.states else None,
         microphone=MicrophoneEntry(node=microphone.node, audio=MICROPHONE) if microphone else None,
         soundings=SOUNDINGS if result.soundings else None,
+        transcript=TRANSCRIPT if result.transcript else None,
+        transcript_exports=EXPORTS if result.transcript else [],
         edits=edits,
         unmerged=[
             talker_entry(talker, talker.segments).model_copy(update={"audio": unmerged_name(talker.id)})

@@ -8,8 +8,7 @@ from roomears.common.manifest import Manifest, TalkerEntry
 
 
 def rttm_text(manifest: Manifest, folder: Path) -> str:
-    """The folder's name is the recording's."""
-    recording, speakers = _field(folder.resolve().name) or "result", _speakers(manifest.talkers)
+    recording, speakers = recording_name(folder), speaker_names(manifest.talkers)
     turns = sorted((start, end, talker.id) for talker in manifest.talkers for start, end in talker.segments)
     return "".join(
         f"SPEAKER {recording} 1 {start:.3f} {end - start:.3f} <NA> <NA> {speakers[talker_id]} <NA> <NA>\n"
@@ -17,7 +16,11 @@ def rttm_text(manifest: Manifest, folder: Path) -> str:
     )
 
 
-def _speakers(talkers: list[TalkerEntry]) -> dict[int, str]:
+def recording_name(folder: Path) -> str:
+    return _field(folder.resolve().name) or "result"
+
+
+def speaker_names(talkers: list[TalkerEntry]) -> dict[int, str]:
     """Talkers who would share a name get their ids after it."""
     speakers = {talker.id: _field(talker.name).strip("_") or f"talker-{talker.id}" for talker in talkers}
     while len(counts := Counter(speakers.values())) < len(speakers):

@@ -8,6 +8,9 @@ from roomears.common.messages import Record, Samples
 from roomears.common.regions import Region
 from roomears.common.rig import Name
 from roomears.common.soundings import AskLayout
+from roomears.common.transcript import Utterance
+
+MOST_WORDS = 200  # utterances in one update
 
 
 class Subscribe(Record):
@@ -17,6 +20,7 @@ class Subscribe(Record):
     updates: bool = False
     audio: bool = False
     uncertainty: bool = False  # of the talkers' positions
+    words: bool = False
 
 
 class Mute(Record):
@@ -46,11 +50,15 @@ class LiveTalker(Record):
 
 
 class Update(Record):
-    """Sent for each block of the timeline, about 16 times a second, with every talker so far."""
+    """Sent for each block of the timeline, about 16 times a second, with every talker so far.
+
+    `words` are the utterances that have been recognised since the last update. They were said some seconds ago.
+    """
 
     kind: Literal["update"] = "update"
     time_s: float
     talkers: list[LiveTalker]
+    words: list[Utterance] = Field(default_factory=list)
 
 
 class NodeStatus(Record):

@@ -37,6 +37,20 @@ def read_track(path: Path, spool_folder: str | os.PathLike[str] | None = None) -
     return track
 
 
+@contextmanager
+def track_reader(path: Path) -> Iterator[Callable[[int, int], Floats]]:
+    """Yields `read(start, stop)`. Past the end is silence."""
+
+    def read(start: int, stop: int) -> Floats:
+        with _reading(path):
+            file.seek(min(start, file.frames))
+            samples: Floats = np.asarray_chkfinite(file.read(stop - start, "float32", fill_value=0))
+            return samples
+
+    with _opened(path) as file:
+        yield read
+
+
 def sum_tracks(path: Path, sources: list[Path]) -> None:
     """Writes the sum of the tracks in these files, as long as the longest."""
 

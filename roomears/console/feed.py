@@ -4,10 +4,10 @@ import secrets
 from collections import defaultdict, deque
 
 from roomears.common.states import Glimpse
+from roomears.common.tape import Tape
 from roomears.common.updates import LiveTalker, Status, Update
-from roomears.console.api import MOST_LIVE_SPAN_S, NoticeView
+from roomears.console.api import LIVE_AUDIO_S, MOST_LIVE_SPAN_S, NoticeView
 from roomears.console.subject import Source
-from roomears.console.tape import LENGTH, Tape
 from roomears.console.turn_book import TurnBook
 from roomears.coordinator.fusion.history import History
 from roomears.coordinator.live.events import Event, Notice, Overheard, Revision
@@ -16,6 +16,7 @@ from roomears.dsp.units import RATE
 _MOST_WAITING = 1024  # about half a minute's
 _MOST_NOTICES, _LONGEST_NOTICE = 30, 500
 _DEAF_S = 2.0
+_TAPE = round((LIVE_AUDIO_S + 2) * RATE)  # a reader's idea of now is a little old
 _SHELF = 8  # glimpses: most maps are of the last few seconds
 
 
@@ -65,7 +66,7 @@ class Feed:
     def _begin(self) -> None:
         self.run, self.reached_s, self.overheard_s = secrets.token_hex(4), 0.0, 0.0
         self.history, self.turn_book = History(keep_s=MOST_LIVE_SPAN_S, shelf=_SHELF), TurnBook()
-        self.tapes: defaultdict[Source, Tape] = defaultdict(Tape)
+        self.tapes: defaultdict[Source, Tape] = defaultdict(lambda: Tape(_TAPE))
 
     def _update(self, update: Update) -> None:
         if update.time_s < self.reached_s and self.reached_s > 0:  # zero may move, until somebody has spoken
@@ -73,7 +74,7 @@ class Feed:
         self.reached_s, self.talkers = update.time_s, update.talkers
         self._write(update)
         self.turn_book.reach(now := round(update.time_s * RATE))
-        for source in [source for source, tape in self.tapes.items() if tape.stop < now - LENGTH]:
+        for source in [source for source, tape in self.tapes.items() if tape.stop < now - _TAPE]:
             del self.tapes[source]
 
     def _write(self, update: Update) -> None:

@@ -17,8 +17,8 @@ from scipy.signal import correlate
 from roomears.common.manifest import read_manifest
 from roomears.common.rig import load_rig
 from roomears.common.states import read_states
+from roomears.common.tape import Tape
 from roomears.common.updates import LiveTalker, NodeStatus, Status, Update
-from roomears.console import tape
 from roomears.console.library import Library
 from roomears.console.live import Live
 from roomears.console.turn_book import TurnBook
@@ -137,16 +137,14 @@ def test_a_stalled_tab_holds_up_nothing_and_then_skips_to_now(network, short_res
 
 @given(st.lists(st.tuples(st.integers(-30, 60), st.integers(0, 50)), max_size=12), st.integers(-30, 100))
 def test_a_tape_holds_what_was_last_written(writes, start):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tape, "LENGTH", 32)
-        own, whole, end = tape.Tape(), np.zeros(300, np.float32), -32
-        for number, (at, length) in enumerate(writes):
-            whole[100 + at :][:length] = audio = np.arange(length, dtype=np.float32) + 100 * number + 1
-            own.write(at, audio)
-            end = max(end, at + length)
-        whole[: 100 + end - 32] = 0
-        own.add_to(read := np.zeros(50, np.float32), start)
-        np.testing.assert_array_equal(read, whole[100 + start :][:50])
+    own, whole, end = Tape(32), np.zeros(300, np.float32), -32
+    for number, (at, length) in enumerate(writes):
+        whole[100 + at :][:length] = audio = np.arange(length, dtype=np.float32) + 100 * number + 1
+        own.write(at, audio)
+        end = max(end, at + length)
+    whole[: 100 + end - 32] = 0
+    own.add_to(read := np.zeros(50, np.float32), start)
+    np.testing.assert_array_equal(read, whole[100 + start :][:50])
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from([{}, {2: 1}]))

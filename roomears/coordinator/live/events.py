@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from roomears.common.messages import Record
 from roomears.common.states import Glimpse
+from roomears.common.transcript import Transcript
 from roomears.common.updates import Status, Update
 from roomears.dsp.units import Floats
 
@@ -59,4 +60,4 @@ class Overheard:
     audio: dict[str, Floats]
 
 
-Event = Reply | Notice | Status | Update | Revision | RawAudio | Overheard | Glimpse
+Event = Reply | Notice | Status | Update | Revision | RawAudio | Overheard | Glimpse | Transcript

@@ -7,11 +7,13 @@ from roomears.common.drawing import drawn
 from roomears.common.edited_manifest import edited
 from roomears.common.edits import Edits
 from roomears.common.errors import InputError
-from roomears.common.manifest import MANIFEST, PICTURE, RTTM, STATES, Manifest, track_name
+from roomears.common.manifest import MANIFEST, PICTURE, RTTM, STATES, TRANSCRIPT, Manifest, track_name
 from roomears.common.result_editor import Editor
 from roomears.common.rig import Rig
 from roomears.common.rttm import rttm_text
 from roomears.common.track import SAMPLE_BYTES
+from roomears.common.transcript import Transcript
+from roomears.common.transcript_files import stored
 from roomears.dsp.units import RATE
 from roomears.runtime.live_folder.account import Account
 from roomears.runtime.live_folder.allowance import Allowance, NoRoomError, cause_of
@@ -42,6 +44,7 @@ class Part:
         self._claimed = {RTTM, PICTURE, STATES}
         self._commits = 0
         self._news: object = None
+        self._transcript: Transcript | None = None
 
     def commit(self, at_once: bool = False) -> None:
         """Lets readers see what has been written."""
@@ -59,6 +62,20 @@ class Part:
             if at_once or is_sync or news != self._news:
                 self._write(self._manifest(turns))
                 self._news = news
+
+    def add_words(self, words: Transcript) -> None:
+        """The first call gives the part a transcript, even an empty one."""
+        if (so_far := self._transcript) and words.is_empty:
+            return
+        if so_far is None:
+            self._claimed.add(TRANSCRIPT)
+            self.commit(at_once=True)
+        transcript = (so_far or words.blank).extended(words)
+        self._allowance.spend(len(content := stored(transcript)))
+        self._place.write(TRANSCRIPT, content)
+        self._transcript = transcript
+        if so_far is None:
+            self.commit(at_once=True)
 
     def seal(self) -> Manifest:
         """Ends the writing. What is left to do is `finish`, which may run on another thread."""
@@ -89,6 +106,8 @@ class Part:
             manifest.rttm, manifest.reserved = RTTM, []
             manifest.unfinished = any(file.length != self.length for file in self.tracks.files.values())
             self._write(manifest)
+            if self._transcript:
+                Editor(self.path).set_transcript(self._transcript)
 
     def _with_merges(self, manifest: Manifest) -> Manifest:
         sums = {manifest.edits.owner_of(entry.id) for entry in edited(manifest, manifest.edits).unmerged}
@@ -118,6 +137,7 @@ class Part:
         listed = {talker_id: own for talker_id, own in turns.items() if talker_id in self.tracks.files}
         manifest = self.account.manifest(listed, self.length / RATE)
         manifest.states = STATES if self.states.exists else None
+        manifest.transcript = TRANSCRIPT if self._transcript else None
         manifest.unfinished, manifest.reserved = True, sorted(self._claimed - manifest.files())
         return manifest
 

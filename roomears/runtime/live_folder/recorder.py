@@ -11,7 +11,9 @@ from pathlib import Path
 from roomears.common.destination import check_writable
 from roomears.common.errors import InputError
 from roomears.common.manifest import Manifest
+from roomears.common.result_edits import editing
 from roomears.common.rig import Rig
+from roomears.common.transcript import Transcript
 from roomears.coordinator.live.events import RawAudio
 from roomears.runtime.live_folder.allowance import NO_SPACE, Allowance, NoRoomError, cause_of
 from roomears.runtime.live_folder.earlier import Earlier, read_earlier
@@ -57,6 +59,12 @@ class Recorder:
         if self._scribe.is_open and (self.raw or not isinstance(event, RawAudio)):
             with self._stopping_on_trouble():
                 self._scribe.take(event)
+        if isinstance(event, Transcript) and (late := self._scribe.late(event)):
+            self._finisher.submit(self._add_late, late)
+
+    def add_late_words(self, words: Transcript) -> None:
+        """For after `close`."""
+        self._add_late(self._scribe.late(words))
 
     def check_room(self) -> None:
         """Raises `InputError` if a new recording in the same folder would stop at once. Any thread may call this."""
@@ -110,6 +118,15 @@ class Recorder:
     def _fail(self, error: Exception) -> None:
         self._has_failed = True
         self.announce_stop(cause_of(error))
+
+    def _add_late(self, late: dict[Path, Transcript]) -> None:
+        for path, words in late.items():
+            try:
+                with editing(path) as editor:
+                    if (so_far := editor.transcript()) and so_far.live:  # or else it has been made anew
+                        editor.set_transcript(so_far.extended(words))
+            except InputError as error:
+                self._tell(f"Warning: the last words of a part were not saved: {error}")
 
     def _finish_later(self, part: Part, manifest: Manifest) -> None:
         self._finisher.submit(self._finish, part, manifest)

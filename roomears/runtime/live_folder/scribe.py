@@ -1,6 +1,7 @@
 """Writes each event into the parts whose time it falls in, opening and sealing them as time goes by."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from roomears.common.edits import Edits
 from roomears.common.manifest import Manifest
 from roomears.common.rig import Rig
 from roomears.common.states import Glimpse
+from roomears.common.transcript import Transcript
 from roomears.common.updates import LiveTalker, Status, Update
 from roomears.coordinator.live.events import Event, Notice, RawAudio, Revision
 from roomears.dsp.units import RATE, Floats
@@ -23,6 +25,7 @@ News = Event | Edits | Rig
 
 _COMMIT = RATE // 2
 _STATUSES_PER_COMMIT = 4  # these keep the folder current while no audio comes
+_MOST_AWAITING_WORDS = 256
 
 
 class Scribe:
@@ -43,6 +46,8 @@ class Scribe:
         self._status: Status | None = None
         self._now = self._committed = self._statuses = 0
         self._has_audio = False
+        self._blank: Transcript | None = None
+        self._sealed: deque[tuple[Path, float, float]] = deque(maxlen=_MOST_AWAITING_WORDS)
 
     @property
     def is_open(self) -> bool:
@@ -69,10 +74,22 @@ class Scribe:
                 self._write_raw(event)
             case Glimpse():
                 self._write_glimpse(event)
+            case Transcript():
+                self._write_words(event)
             case Edits():
                 self._set_edits(event)
             case Rig():
                 self._rearrange(event)
+
+    def late(self, words: Transcript) -> dict[Path, Transcript]:
+        """Those that belong to sealed parts."""
+        shares = {path: words.cut(start_s, stop_s, spills=True) for path, start_s, stop_s in self._sealed}
+        return {path: own for path, own in shares.items() if not own.is_empty}
+
+    def _write_words(self, words: Transcript) -> None:
+        self._blank = words.blank
+        for part in self._parts.values():
+            part.add_words(words.cut(part.start / RATE, (part.start + self._part_length) / RATE, spills=True))
 
     def _set_edits(self, edits: Edits) -> None:
         self._edits = edits
@@ -156,6 +173,8 @@ class Scribe:
         if self._status:
             part.account.note_status(self._status)
         part.commit(at_once=True)
+        if self._blank:
+            part.add_words(self._blank)
 
     def seal_before(self, first_open: float, last_words: str = "") -> None:
         """`last_words` say why the present part ends early."""
@@ -164,5 +183,6 @@ class Scribe:
             if last_words and index >= self._current:
                 part.account.last_words.append(part.account.timed(last_words, self._now / RATE))
             self._finish(part, part.seal())
+            self._sealed.append((part.path, part.start / RATE, (part.start + part.length) / RATE))
             self._first_open = index + 1
             self._speech.forget_before(self._first_open * self._part_length)

@@ -27,12 +27,14 @@ class Audience:
         for route, (wish, _) in self._clients.items():
             if isinstance(news, Update) and not wish.updates:
                 continue
-            if (unwanted := ("audio",) * (not wish.audio) + ("uncertainty",) * (not wish.uncertainty)) not in forms:
+            unwanted = tuple(key for key in ("audio", "uncertainty", "words") if not getattr(wish, key))
+            if unwanted not in forms:
                 forms[unwanted] = encode(_without(news, unwanted), compact=True)
             yield route, forms[unwanted]
 
 
 def _without(news: Status | Update, keys: tuple[str, ...]) -> Status | Update:
-    return news.model_copy(
-        update={"talkers": [talker.model_copy(update=dict.fromkeys(keys)) for talker in news.talkers]}
-    )
+    if "words" in keys and isinstance(news, Update):
+        news = news.model_copy(update={"words": []})
+    blanks = dict.fromkeys(set(keys) - {"words"})
+    return news.model_copy(update={"talkers": [talker.model_copy(update=blanks) for talker in news.talkers]})

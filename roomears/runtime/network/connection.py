@@ -7,7 +7,7 @@ import weakref
 from collections import deque
 from typing import Self
 
-from roomears.common.updates import Status, Subscribe, Update
+from roomears.common.updates import MOST_WORDS, Status, Subscribe, Update
 from roomears.runtime.network.client import WAIT_S, Client
 from roomears.runtime.network.log import Tell
 
@@ -20,6 +20,7 @@ def connect(
     audio: bool = True,
     *,
     wait_s: float | None = WAIT_S,
+    words: bool = False,
 ) -> "Connection":
     """Follow a running network. Iterate over the result for an `Update` about 16 times a second.
 
@@ -31,19 +32,24 @@ def connect(
         key: The network's key file. By default $ROOMEARS_KEY, or else ~/.config/roomears/network.key.
         audio: Whether each talker comes with their next samples: float32 at 16 kHz.
         wait_s: How long to wait for the coordinator at first. None is for ever.
+        words: Whether updates bring the `words` of a coordinator that transcribes. One from before transcripts
+            does not answer such a client.
 
     Raises:
         InputError: The key, the address or the coordinator's version is wrong. The message says how to fix it.
         ConnectionError: No coordinator answered in `wait_s`.
     """
-    return Connection(Client(coordinator, key), audio, math.inf if wait_s is None else wait_s)
+    return Connection(Client(coordinator, key), audio, math.inf if wait_s is None else wait_s, words=words)
 
 
 class Connection:
     """An iterator of updates, and a context manager. The iteration ends when any thread calls `close`."""
 
-    def __init__(self, client: Client, audio: bool, wait_s: float, tell: Tell = lambda text: None) -> None:
-        self._inbox = inbox = _Inbox(client, Subscribe(updates=True, audio=audio, uncertainty=True), wait_s, tell)
+    def __init__(
+        self, client: Client, audio: bool, wait_s: float, tell: Tell = lambda text: None, words: bool = False
+    ) -> None:
+        wish = Subscribe(updates=True, audio=audio, uncertainty=True, words=words)
+        self._inbox = inbox = _Inbox(client, wish, wait_s, tell)
         self._close = weakref.finalize(self, inbox.close)  # the thread holds only the inbox, so `break` ends it too
         inbox.wait_for_status()
 
@@ -75,7 +81,7 @@ class _Inbox:
 
     def __init__(self, client: Client, wish: Subscribe, wait_s: float, tell: Tell) -> None:
         self.status: Status | None = None
-        self._updates: deque[Update] = deque(maxlen=_MOST_UPDATES)
+        self._updates: deque[Update] = deque()
         self._error: Exception | None = None
         self._stop, self._change = threading.Event(), threading.Condition()
         self._thread = threading.Thread(
@@ -101,6 +107,13 @@ class _Inbox:
         if threading.current_thread() is not self._thread:  # the garbage collector runs on any
             self._thread.join(2.0)
 
+    def _keep(self, update: Update) -> None:
+        """The words of an update that is lost go with the next."""
+        self._updates.append(update)
+        if len(self._updates) > _MOST_UPDATES and (words := self._updates.popleft().words):
+            oldest = self._updates[0]
+            self._updates[0] = oldest.model_copy(update={"words": (words + oldest.words)[-MOST_WORDS:]})
+
     def _fill(self, client: Client, wish: Subscribe, wait_s: float, tell: Tell) -> None:
         try:
             for news in client.ask([wish], self._stop, wait_s, tell):
@@ -108,7 +121,7 @@ class _Inbox:
                     if isinstance(news, Status):
                         self.status = news
                     elif isinstance(news, Update):
-                        self._updates.append(news)
+                        self._keep(news)
                     self._change.notify_all()
         except Exception as error:
             self._error = error

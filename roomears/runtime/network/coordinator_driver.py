@@ -32,6 +32,7 @@ from roomears.runtime.network.log import Log, Tell
 from roomears.runtime.network.mute_list import MuteList
 from roomears.runtime.network.sockets import Parcel, PortTaken, Sockets, wait_for
 from roomears.runtime.network.worker import Worker
+from roomears.runtime.transcription.live import Transcriber
 
 __all__ = ["CoordinatorDriver", "Keeping", "KeepingNow"]
 
@@ -57,7 +58,9 @@ class CoordinatorDriver:
         keeping: Keeping,
         tell: Tell,
         watch: Callable[[Event], None] = lambda event: None,
+        transcriber: Transcriber | None = None,
     ) -> None:
+        self._transcriber = transcriber
         self._log, self._watch, self._audience = Log(tell), watch, Audience()
         self._errands, self._switching = Errands(), threading.Lock()
         with ExitStack() as stack:
@@ -161,6 +164,8 @@ class CoordinatorDriver:
                 self._turn()
             self._finish_job(wait=True)
             self._give(self._core.close(time.monotonic(), time.time()))
+            if self._transcriber:
+                self._hand_out(self._transcriber.finish())
             self._socket.linger = _FAREWELL_MS
 
     def _turn(self) -> None:
@@ -173,6 +178,8 @@ class CoordinatorDriver:
         with self._log.surviving("a block of the output"):
             self._give(self._core.tick(time.monotonic(), time.time()))
         self._worker.offer(self._core.job)
+        if self._transcriber:
+            self._hand_out(self._transcriber.news())
 
     def _keep_mutes(self) -> None:
         if self._core.muted != self._mutes.names and not self._mutes.keep(self._core.muted):
@@ -205,6 +212,9 @@ class CoordinatorDriver:
         return [Reply(peer, Refusal(reason=f"The coordinator has {MOST_CLIENTS} clients, its limit. Close one."))]
 
     def _give(self, events: Iterable[Event]) -> None:
+        self._hand_out(map(self._transcriber.relay, events) if self._transcriber else events)
+
+    def _hand_out(self, events: Iterable[Event]) -> None:
         for event in events:
             now_s = time.monotonic()
             if isinstance(event, Reply):

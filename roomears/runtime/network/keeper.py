@@ -1,5 +1,7 @@
 """Starts and stops a coordinator's recordings, and gives the present one its events."""
 
+import math
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,11 +11,15 @@ from roomears.common.edits import Edits
 from roomears.common.errors import InputError
 from roomears.common.result_edits import change_edits, wait_for_pictures
 from roomears.common.rig import Rig
-from roomears.common.updates import Status
+from roomears.common.transcript import Transcript
+from roomears.common.updates import Status, Update
 from roomears.coordinator.live.events import Event, Notice
+from roomears.dsp.units import RATE
 from roomears.runtime.live_folder import LiveFolder, Recorder
 from roomears.runtime.live_folder.since import since
 from roomears.runtime.network.log import Tell
+
+_MOST_AWAITING_WORDS = 16
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,9 @@ class Keeper:
         self._is_wanted = True
         self._start: Callable[[], int | None] | None = None
         self._afterwards = ThreadPoolExecutor(1, "after recording")
+        self._blank: Transcript | None = None
+        self._reached_s = 0.0
+        self._ended: deque[tuple[Recorder, float, float]] = deque(maxlen=_MOST_AWAITING_WORDS)  # with their spans
 
     @property
     def now(self) -> KeepingNow:
@@ -78,12 +87,15 @@ class Keeper:
         folder.take(self.edits)
         if self._rig:
             folder.take(self._rig)
+        if self._blank:
+            folder.take(self._blank)
 
     def stop(self) -> None:
         if self._is_wanted:
             self._is_wanted = False
             self._folder.end()
             self._afterwards.submit(self._folder.close)
+            self._ended.append((self._folder.recorder, self._start_s(), self._reached_s))
 
     def keep_raw(self, raw: bool) -> None:
         self._folder.recorder.raw = raw
@@ -91,7 +103,11 @@ class Keeper:
     def take(self, event: Event) -> None:
         if self._folder.recorder.stopped:
             self.stop()
-        if self._is_wanted and (kept := self._from_start(event)) is not None:
+        if isinstance(event, Update):
+            self._reached_s = event.time_s
+        if isinstance(event, Transcript):
+            self._take_words(event)
+        elif self._is_wanted and (kept := self._from_start(event)) is not None:
             self._folder.take(kept)
 
     def rearrange(self, rig: Rig) -> None:
@@ -117,6 +133,19 @@ class Keeper:
         return Recorder(
             keeping.folder, self._rig, raw=raw, most_bytes=keeping.most_bytes, part_s=keeping.part_s, tell=self._tell
         )
+
+    def _take_words(self, words: Transcript) -> None:
+        """They come late, so they may be a recording's that has ended. What was said while none was on is not kept."""
+        self._blank = words.blank
+        if self._is_wanted:
+            self._folder.take(words.cut(self._start_s(), math.inf))
+        for recorder, start_s, stop_s in self._ended:
+            if not (own := words.cut(start_s, stop_s)).is_empty:
+                self._afterwards.submit(recorder.add_late_words, own)
+
+    def _start_s(self) -> float:
+        """Of the present recording. While there is no timeline, nothing has been said."""
+        return max(self._start() or 0, 0) / RATE if self._start else 0.0
 
     def _from_start(self, event: Event) -> Event | None:
         if self._start is None:

@@ -20,6 +20,7 @@ from roomears.runtime.network.address import THIS_MACHINE, Address
 from roomears.runtime.network.coordinator_driver import CoordinatorDriver, Keeping
 from roomears.runtime.network.key import make_key
 from roomears.runtime.network.log import Tell
+from roomears.runtime.transcription.live import Transcriber
 from roomears.sim.live.fleet import Fleet
 from roomears.sim.live.mishaps import Outage, check_times
 from roomears.sim.live.node_program import Link
@@ -48,6 +49,7 @@ class Simulation:
         link: Link | None = None,
         outages: Sequence[Outage] = (),
         playlist: Playlist | None = None,
+        transcriber: Transcriber | None = None,
     ) -> None:
         self.zero_s: float | None = None
         self._options, self._tell, self._watch = options, tell, watch
@@ -61,7 +63,9 @@ class Simulation:
             self.end_s = max(cue.stop_s for cue in self.playlist.values())
             check_times(self._outages, self.end_s)
             key = make_key(Path(private, "network.key"))
-            self.coordinator = CoordinatorDriver(rig, options, key, Address(THIS_MACHINE, 0), keeping, tell, self._see)
+            self.coordinator = CoordinatorDriver(
+                rig, options, key, Address(THIS_MACHINE, 0), keeping, tell, self._see, transcriber
+            )
             stack.callback(self.coordinator.close)
             self._parts = stack.pop_all()
         self.address, self.key = self.coordinator.address, key.path
