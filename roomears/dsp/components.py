@@ -15,10 +15,11 @@ def levelled(spectra: Complexes) -> tuple[Complexes, Floats]:
     return result, gains[:, None, None]
 
 
-def axes(spectra: Complexes, count: int) -> Complexes:
-    """Orthonormal rows (bin, count, channel) along the strongest directions. If all are kept, the channels."""
+def principal(spectra: Complexes, count: int) -> tuple[Complexes, Complexes]:
+    """The strongest components, and their orthonormal axes (bin, count, channel). If all are kept, the channels."""
     bins, channels, _ = spectra.shape
     if count == channels:
-        return np.tile(np.eye(count, dtype=np.complex64), (bins, 1, 1))
+        return spectra, np.tile(np.eye(count, dtype=np.complex64), (bins, 1, 1))
     _, vectors = np.linalg.eigh((spectra @ spectra.conj().mT).astype(np.complex128))
-    return np.ascontiguousarray(vectors[..., : -count - 1 : -1].conj().mT, np.complex64)
+    axes = np.ascontiguousarray(vectors[..., : -count - 1 : -1].conj().mT, np.complex64)
+    return axes @ spectra, axes

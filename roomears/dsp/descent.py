@@ -4,18 +4,24 @@ Here the lanes (see `lanes`) are eight frames: *strips* are (bin, channel, eight
 Only W is kept. The step on H is H times a matrix near the identity, so W is divided by that matrix.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from roomears.dsp.algebra import TINY
 from roomears.dsp.compiled import kernel, spread
 from roomears.dsp.ica import relative_step
-from roomears.dsp.lanes import WIDTH, add_product, complexes, conj, fill, join, larger, power, reals, sqrt
+from roomears.dsp.lanes import WIDTH, add_product, complexes, conj, fill, join, larger, mean, power, reals, sqrt
 from roomears.dsp.tiles import COMPLEX, empty
 from roomears.dsp.units import Complexes, Floats
 
-_MOST_GAIN = 1e4  # of a row of W, on inputs of unit power. An output that holds nothing would grow without end
+MOST_GAIN = 1e4  # of a row of W, on inputs of unit power. An output that holds nothing would grow without end
+
+
+class Rule(NamedTuple):
+    iterations: int
+    step: float
+    is_scaled: bool
 
 
 def strips(values: Complexes | Floats) -> Floats:
@@ -30,65 +36,60 @@ def strips(values: Complexes | Floats) -> Floats:
     return result.reshape(*result.shape[:3], -1)
 
 
-def demixing(
-    spectra: Complexes, start: Complexes, weights: Floats | None, iterations: int, step: float, is_scaled: bool
-) -> Complexes:
+def demixing(spectra: Complexes, start: Complexes, weights: Floats | None, rule: Rule) -> Complexes:
     """W (bin, source, source) in every bin by itself, from spectra of about unit power."""
     if weights is None:
         weights = np.ones((1, *spectra.shape[1:]), np.float32)
     found = np.array(start, np.complex64, order="C")
-    spread(_each_bin, len(spectra), strips(spectra), strips(weights), iterations, step, is_scaled, found)
+    spread(_each_bin, len(spectra), strips(spectra), strips(weights), rule, found)
     return found
 
 
 @kernel
-def _each_bin(
-    start: int,
-    stop: int,
-    spectra: Floats,
-    weights: Floats,
-    iterations: int,
-    step: float,
-    is_scaled: bool,
-    found: Complexes,
-) -> None:
-    outputs = np.empty_like(spectra[0])
+def _each_bin(start: int, stop: int, spectra: Floats, weights: Floats, rule: Rule, found: Complexes) -> None:
+    outputs = np.empty(spectra.shape[1:], np.float32)
     for at in range(start, stop):
-        descend(found[at], spectra[at], weights[min(at, len(weights) - 1)], iterations, step, is_scaled, outputs)
+        descend(found[at], spectra[at], weights[at % len(weights)], rule, np.False_, outputs)
 
 
 @kernel
-def descend(
-    demixing: Complexes,
-    spectra_: Floats,
-    weights_: Floats,
-    iterations: int,
-    step: float,
-    is_scaled: bool,
-    outputs_: Floats,
-) -> None:
-    """Improve one bin's W in place, and leave W x in `outputs_`."""
+def descend(demixing: Complexes, spectra_: Floats, weights_: Floats, rule: Rule, levels: Any, outputs_: Floats) -> None:
+    """Improve one bin's W in place, and leave W x in `outputs_`. If it `levels`, each output starts at unit power."""
     spectra, weights, outputs = complexes(spectra_), reals(weights_), complexes(outputs_)
     sources, frames = outputs.shape
-    matrices_ = np.empty((2, sources, sources, COMPLEX), np.float32)
-    rows, change = complexes(matrices_[0]), complexes(matrices_[1])
-    phases = complexes(np.empty((max(sources, frames), COMPLEX), np.float32))
+    rows_ = np.empty((sources, sources, COMPLEX), np.float32)
+    rows, change = complexes(rows_), complexes(np.empty(rows_.shape, np.float32))
+    phases = complexes(np.empty((1, sources + frames, COMPLEX), np.float32))[0]
     for i in range(sources):
         for j in range(sources):
             rows[i, j] = join(demixing[i, j].real, demixing[i, j].imag)
-    for iteration in range(iterations + 1):
+    for iteration in range(-1 if levels else 0, rule.iterations + 1):
         for i in range(sources):
             for t in range(frames):
                 outputs[i, t] = rows[i, 0] * spectra[0, t]
             for j in range(1, sources):
                 for t in range(frames):
                     outputs[i, t] = add_product(outputs[i, t], rows[i, j], spectra[j, t])
-        if iteration < iterations:
-            relative_step(outputs, weights, step, is_scaled, np.True_, phases, change)
+        if iteration < 0:
+            _level(rows, outputs)
+        elif iteration < rule.iterations:
+            relative_step(outputs, weights, rule.step, rule.is_scaled, np.True_, phases, change)
             _divide(change, rows)
     for i in range(sources):
         for j in range(sources):
-            demixing[i, j] = complex(matrices_[0, i, j, 0], matrices_[0, i, j, WIDTH])
+            demixing[i, j] = complex(rows_[i, j, 0], rows_[i, j, WIDTH])
+
+
+@kernel
+def _level(rows: Any, outputs: Any) -> None:
+    sources, frames = outputs.shape
+    for i in range(sources):
+        total = fill(0)
+        for t in range(frames):
+            total += power(outputs[i, t])
+        scale = 1 / larger(sqrt(mean(total) / frames), 1 / MOST_GAIN)
+        for k in range(sources):
+            rows[i, k] *= scale
 
 
 @kernel
@@ -110,6 +111,6 @@ def _divide(change: Any, rows: Any) -> None:
         gain = fill(0)
         for k in range(size):
             gain += power(rows[i, k])
-        scale = _MOST_GAIN / larger(sqrt(gain), _MOST_GAIN)
+        scale = MOST_GAIN / larger(sqrt(gain), MOST_GAIN)
         for k in range(size):
             rows[i, k] *= scale

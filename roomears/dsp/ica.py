@@ -53,11 +53,12 @@ def wiener_weights(separated: Floats) -> Floats:
 
 @kernel
 def relative_step(
-    separated: Any, weights: Any, size: float, is_scaled: bool, is_one_bin: bool, phases: Any, change: Any
+    separated: Any, weights: Any, size: float, is_scaled: Any, is_one_bin: Any, phases: Any, change: Any
 ) -> None:
     """Fill `change` so that H times it is the next H: by (4.4), or if `is_scaled` by (4.24) and (4.25).
 
-    The lanes are eight bins, or if `is_one_bin` eight frames. Φ(y) is y / |y|, and `phases` is room for a row of it.
+    The lanes are eight bins, or if `is_one_bin` eight frames. Φ(y) is y / |y|, and `phases` is room for a row of it,
+    or for a number for each source.
     """
     sources, frames = separated.shape
     total, wanted = fill(0), fill(0)
@@ -91,7 +92,7 @@ def relative_step(
 @kernel
 def _changes(start: int, stop: int, separated_: Floats, weights_: Floats, changes_: Floats) -> None:
     separated, weights, changes = complexes(separated_), reals(weights_), complexes(changes_)
-    phases = complexes(np.empty((max(separated.shape[1:]), COMPLEX), np.float32))
+    phases = complexes(np.empty((separated.shape[1] + separated.shape[2], COMPLEX), np.float32))
     for at in range(start, stop):
         relative_step(separated[at], weights[at], _STEP, np.False_, np.False_, phases, changes[at])
 
