@@ -58,7 +58,7 @@ def learn(
         own = checks.order(solver(demixing.apply(first, coarse), mixing, hz, mics), "What the solver gave", len(hz), 2)
         order = own if np.mean(own == order) >= 0.5 else own[:, ::-1]
     held = demixing.reordered(first, order)[np.rint(np.linspace(0, len(coarse) - 1, len(fine))).astype(int)]
-    second = ica.scaled_natural_gradient(fine, start=held, iterations=iterations, step=0.1)
+    second = ica.scaled_natural_gradient(fine, start=held, iterations=iterations)
     scaled = demixing.smoothed(demixing.minimal_distortion(second, 0))
     power = np.square(np.abs(demixing.apply(scaled, fine)), dtype=float).sum(axis=(0, 2))
     return Block(scaled, tdoas_s[:, 1], power / (power.sum() or 1))
@@ -88,19 +88,20 @@ class TwoStage:
         self._hop = round(rate * (block_s if hop_s is None else checks.number(hop_s, "hop_s", 0.1, block_s)))
         self._learn = lambda audio: learn(audio, mics, rate=rate, **settings)
         taps = 2 * len(self._learn(np.zeros((2, 1))).demixing) - 2  # bad settings are refused now, not a block later
-        self._extra = (round(rate * block_s) - self._hop) // 2
+        self._block = round(rate * block_s)
+        self._extra = (self._block - self._hop + 1) // 2
         self._margin = max(self._extra, taps // 2 + _FADE)
-        self.latency_s = (self._hop + self._margin) / rate
+        self.latency_s = max(self._hop + self._margin, self._block) / rate
         self._reset()
 
     def push(self, audio: ArrayLike) -> Floats:
         """Take the next audio (2, sample), and return the samples (2, sample) that are now ready, if any."""
         self._held = np.concatenate([self._held, checks.audio(audio, channel=2)], axis=1)
-        return self._run(self._hop + self._margin)
+        return self._run(self._hop + self._margin, self._block)
 
     def flush(self) -> Floats:
         """The rest, so that the output is as long as the input. What is pushed after this is a new stream."""
-        tracks = self._run(1)
+        tracks = self._run(1, 0)
         self._reset()
         return tracks
 
@@ -110,16 +111,17 @@ class TwoStage:
         self._done = 0  # how many of the held samples have been given out
         self._tdoas_s = np.full(2, np.nan)
 
-    def _run(self, least: int) -> Floats:
+    def _run(self, waiting: int, in_all: int) -> Floats:
+        """Go on while so many samples are waiting, and so many are held."""
         pieces = [np.zeros((2, 0), np.float32)]
-        while self._held.shape[1] - self._done >= least:
+        while self._held.shape[1] - self._done >= waiting and self._held.shape[1] >= in_all:
             pieces.append(self._next())
         return np.concatenate(pieces, axis=1)
 
     def _next(self) -> Floats:
         start, stop = self._done, min(self._done + self._hop, self._held.shape[1])
-        end = min(stop + self._extra, self._held.shape[1])  # the last block reaches back, so as to be whole
-        self.last = self._in_order(self._learn(self._held[:, max(end - self._hop - 2 * self._extra, 0) : end]))
+        end = min(max(start - self._extra, 0) + self._block, self._held.shape[1])  # whole, even at a stream's ends
+        self.last = self._in_order(self._learn(self._held[:, max(end - self._block, 0) : end]))
         tracks = demixing.filtered(demixing.filters(self.last.demixing), self._held[:, : stop + self._margin])
         piece, shared = tracks[:, start:stop], min(self._tail.shape[1], stop - start)
         piece[:, :shared] += (self._tail[:, :shared] - piece[:, :shared]) * (1 - np.arange(shared) / _FADE)

@@ -68,6 +68,7 @@ METHODS = [
         "two-stage",
         "One stereo node, and two talkers at a time who change place.",
         "two_stage:two_stage",
+        {"block_s": 2.0, "hop_s": 1.0},
         runs="pair",
         solver="sct",
         is_live=True,
