@@ -14,9 +14,9 @@ from roomears.bss.rr_ica import rr_ica
 from roomears.common.picture.style import FAINT, TALKER_COLOURS
 from roomears.dsp.units import RATE, Complexes, Floats, Integers
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
+from roomears.reproduce.rivals import auxiva
 from roomears.reproduce.trials import Trials, images, responses
 from roomears.sim.bsseval import Scorer
-from roomears.sim.rooms import pra
 
 _ROOMS = {"Test1": ((3.5, 5.1, 2.6), 0.16), "Test2": ((4.75, 5.92, 4.5), 0.7)}
 _MICS = np.array([[1.79, 2.0, 1.4], [1.81, 2.0, 1.4]])
@@ -49,16 +49,11 @@ class _Recipe:
     overlap: float = 0.65
 
 
-def _auxiva(spectra: Complexes) -> Complexes:
-    by_frame = (spectra / spectra.std()).transpose(2, 0, 1).astype(complex)
-    return np.asarray(pra.bss.auxiva(by_frame, n_iter=30, proj_back=False, return_filters=True)[1])
-
-
 _METHODS = {
     _PRINTED: _Recipe(),
     _OURS: _Recipe(robustica),
     "RR-ICA": _Recipe(rr_ica, sct.permutation, "hann", 0.75),
-    "AuxIVA": _Recipe(_auxiva, None, "hann", 0.75),
+    "AuxIVA": _Recipe(auxiva, None, "hann", 0.75),
 }
 
 
