@@ -68,7 +68,7 @@ def transform(
 
     The "euclidean" norm gives a smoother map, and "chebyshev" one with more contrast. `pairs` (pair, 2) default to all.
     `kernel`, `bandwidth_s` and `alpha` are as in `sct.transform`. The root of the number of pairs in (5.59) is read
-    as the norm's own: a square root, or none. "tanh" has it too, so that one α suits any number of pairs.
+    as the norm's own: a square root, or none. "tanh" has it too, so that one alpha suits any number of pairs.
     """
     found = _states.transform(mixing, hz, kernel, norm, pairs, bandwidth_s, alpha)
     return found.envelope(_points(tdoas_s, found.states.shape[2]))
@@ -147,8 +147,9 @@ def fast_search(
 
     Each pair's SCT offers a few lags, and the GSCT is taken only at their combinations. `sources`, at most 32,
     defaults to the mixing's; with several blocks there may be more than channels. `mics` (channel, 3) only bound the
-    lags. Without them, the microphones must lie within a metre of each other. `alpha` defaults to 1.5, or to
-    `sct.fixed_alpha` if that is more and there are `mics` and more sources than the mixing has.
+    lags. Without them, the microphones must lie within a metre of each other. For more sources than the mixing has,
+    give them: otherwise a small array's side lobes pass for sources. `alpha` is then `sct.fixed_alpha`, but at least
+    the usual 1.5.
 
     It departs from the thesis in three ways. Combinations are pruned after each channel, and past four channels the
     delays follow from the states that each source holds, so the cost does not grow exponentially. They are chosen as

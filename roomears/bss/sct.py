@@ -77,7 +77,7 @@ def transform(
 
     `kernel` is g, a function of the distance ε between a state and the ideal one:
 
-    - "laplace" (5.36) and "gauss" (5.37) adapt α to the frequency, which makes the SCT a density of delays.
+    - "laplace" (5.36) and "gauss" (5.37) adapt alpha to the frequency, which makes the SCT a density of delays.
       `bandwidth_s` is their h, by default that of `adaptive_bandwidth`.
     - "tanh" (5.29) has the one `alpha` for all frequencies; see `fixed_alpha`. It does best in noise and echoes.
     - "best-fit" (5.31) counts only each bin's nearest state, as -ε: the printed form is a cost.
@@ -119,7 +119,7 @@ def adaptive_bandwidth(mixing: ArrayLike, hz: ArrayLike, *, beta: float = BETA) 
 
 
 def fixed_alpha(spacing_m: float, rate: float = RATE) -> float:
-    """The α of the "tanh" kernel for microphones this far apart, at this many samples a second: (5.30)."""
+    """The `alpha` of the "tanh" kernel for microphones this far apart, at this many samples a second: (5.30)."""
     spacing_m = checks.number(spacing_m, "spacing_m", MIN_MIC_GAP_M, MAX_ROOM_M)
     return coherence.fixed_alpha(spacing_m, checks.number(rate, "rate", 1, 1e7))
 
