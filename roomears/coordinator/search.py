@@ -3,11 +3,11 @@
 import numpy as np
 
 from roomears.common.errors import InputError
-from roomears.coordinator.methods import Method
+from roomears.coordinator import methods
 from roomears.coordinator.options import MAX_AT_ONCE, Options
 from roomears.coordinator.per_bin import Array, Demixed, Staged
 from roomears.coordinator.rounds import Exchange, Rounds
-from roomears.coordinator.voices import Filtered, Given, Images, Masked, Voices
+from roomears.coordinator.voices import Filtered, Given, Images, Masked, Voices, is_scant
 from roomears.dsp import count
 from roomears.dsp.demixer import most_sources
 from roomears.dsp.masks import Masks
@@ -57,6 +57,10 @@ class Search:
             return self._filtered(stacked, Masks.of_tracks(SHORT, stacked[:most]))
         if talkers and talkers > len(stacked):
             return Masked(stacked, (yield from self._rounds.angular(block, audio, talkers)), self._worth)
+        if is_scant(stacked) and most == 2:  # RR-ICA and the SCT need less sound than a mixture does
+            array = Array.largest(audio, self._rounds.geometry.mics)
+            start = Demixed(stacked, 2, methods.method("rr-ica"), array.rows, methods.solver("sct"), array)
+            return self._improved(stacked, start.at(start.shares.argmax(axis=1)))
         while True:
             classes = min(self._classes, most)
             voices = self._filtered(stacked, (yield from self._rounds.angular(block, audio, classes)))
@@ -105,13 +109,16 @@ class Search:
         return Given(stacked, images, options.output == "mask", self._worth)
 
     def _filtered(self, stacked: Floats, masks: Masks) -> Filtered:
-        options, rough = self._options, masks.cut(stacked[masks.nearest_mics(stacked, self._worth)])
+        return self._improved(stacked, masks.cut(stacked[masks.nearest_mics(stacked, self._worth)]))
+
+    def _improved(self, stacked: Floats, rough: Floats) -> Filtered:
+        options = self._options
         return Filtered(
             stacked, rough, self._wanted, options.talkers or MAX_AT_ONCE, options.output == "mask", self._worth
         )
 
 
-def _too_many(method: Method, talkers: int, mics: int) -> str:
+def _too_many(method: methods.Method, talkers: int, mics: int) -> str:
     return (
         f"The method {method.name} had {mics} microphone(s) for {talkers} talkers, and needs one for each. "
         "Where that was so, the default method separated them."

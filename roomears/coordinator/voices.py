@@ -4,10 +4,10 @@ from typing import Protocol
 
 import numpy as np
 
-from roomears.dsp import count, tails
+from roomears.dsp import count, pair, tails
 from roomears.dsp.algebra import TINY
 from roomears.dsp.cells import lane_means, powers
-from roomears.dsp.demixer import Demixer
+from roomears.dsp.demixer import Demixer, stft_for
 from roomears.dsp.denoise import denoised, noise_floor
 from roomears.dsp.iva import COARSE, FINE
 from roomears.dsp.masks import Masks, sharpened
@@ -57,8 +57,11 @@ class Given:
         self.spectra, self.outputs = analyse(LONG, audio), analyse(LONG, self.rough)
 
     def are_all_talkers(self) -> bool:
+        if len(self._audio) == 2 and pair.hears_two(self._audio, self.rough):
+            return True
         demixer = Demixer(self._audio, len(self.rough))
         demixer.start(self.rough)
+        demixer.improve(_FINE_ITERATIONS, FINE)
         return len(count.talkers(demixer, _NOVELTIES[-1])) == len(self.rough)
 
     def tracks(self, talker_of_voice: Integers, mics: Integers) -> Floats:
@@ -85,8 +88,12 @@ class Filtered:
         demixer.improve(_COARSE_ITERATIONS, COARSE)
         demixer.improve(_FINE_ITERATIONS, FINE)
         self.nearest: Integers = np.zeros(0, int)
+        self._is_scant = is_scant(audio)
         for novelty in _NOVELTIES:
             demixer.realign()
+            is_in_doubt = self._is_scant and self.counted and min(most, demixer.outputs.shape[1]) == 2
+            if is_in_doubt and pair.hears_two(audio, demixer.tracks(np.zeros(2, int))):
+                wanted, self.counted = 2, False
             if not (kept := count.talkers(demixer, novelty, wanted)[:most]):
                 return
             demixer.keep(kept)
@@ -101,6 +108,8 @@ class Filtered:
             return self._audio[mics] if self._binary else denoised(self._audio[mics])
         images = tails.images(self._demixer, tails.without_crosstalk(self._demixer), mics[talker_of_voice])
         tracks = _summed(images, talker_of_voice)
+        if self._is_scant:  # the Wiener-like gains of Nesta (2010), (4.7), take out more leak than they add distortion
+            tracks = sharpened(SHORT, tracks)
         return _masked(self._audio[mics], tracks) if self._binary else denoised(tracks)
 
     def best_mic(self, voice: int, alone: bool) -> int:
@@ -111,6 +120,11 @@ class Filtered:
         return int(
             np.argmax(self._worth * power.mean(axis=2).sum(axis=0) / (noise_floor(power).sum(axis=(0, 2)) + TINY))
         )
+
+
+def is_scant(audio: Floats) -> bool:
+    """Only a pair of microphones, and too little sound for long frames."""
+    return len(audio) == 2 and stft_for(audio.shape[1]) != LONG
 
 
 def _masked(audio: Floats, tracks: Floats) -> Floats:

@@ -16,10 +16,10 @@ _FEWEST_FRAMES = 60
 
 def most_sources(length: int) -> int:
     """How many sources this many samples can tell apart."""
-    return min(max(_stft_for(length).frames(length) // _FRAMES_PER_DIMENSION, 1), _MOST_DIMENSIONS)
+    return min(max(stft_for(length).frames(length) // _FRAMES_PER_DIMENSION, 1), _MOST_DIMENSIONS)
 
 
-def _stft_for(length: int) -> Stft:
+def stft_for(length: int) -> Stft:
     choices = [Stft(LONG.frame // part, LONG.hop // part) for part in (1, 2, 4)]
     return next((stft for stft in choices if stft.frames(length) >= _FEWEST_FRAMES), choices[-1])
 
@@ -31,7 +31,7 @@ class Demixer:
     _demixing: Floats
 
     def __init__(self, audio: Floats, sources: int) -> None:
-        self.stft, self.length = _stft_for(audio.shape[1]), audio.shape[1]
+        self.stft, self.length = stft_for(audio.shape[1]), audio.shape[1]
         self.spectra = strongest = analyse(self.stft, audio)
         frames = self.spectra.shape[2]
         dimensions = max(most_sources(self.length), sources)

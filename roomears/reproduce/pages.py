@@ -4,17 +4,19 @@ import csv
 from pathlib import Path
 
 from roomears.reproduce.report import Cell, Report, Table
+from roomears.reproduce.trials import Trials
+from roomears.sim.voices import clip_names
 
 _SIMULATED = "The paper's recordings are not to be had, so **every figure of ours is from a simulated room**."
 _QUICK = "This was a quick run. It is too small to judge any claim by."
 
 
-def write(folder: Path, title: str, report: Report, quick: bool) -> Path:
+def write(folder: Path, title: str, report: Report, trials: Trials) -> Path:
     """Returns the page."""
     folder.mkdir(parents=True, exist_ok=True)
     verdicts = [[own.source, own.text, own.found, verdict(own.holds)] for own in report.claims]
     claims = Table("Claims", ["Where", "The paper says", "We found", "Verdict"], [list(row) for row in verdicts])
-    parts = [f"# {title}", _SIMULATED, *[_QUICK] * quick, report.setting, _markdown(claims)]
+    parts = [f"# {title}", _how(trials), report.setting, _markdown(claims)]
     for number, table in enumerate(report.tables, 1):
         parts.append(_markdown(table))
         with (folder / f"table-{number}.csv").open("w", newline="", encoding="utf-8") as file:
@@ -28,6 +30,11 @@ def write(folder: Path, title: str, report: Report, quick: bool) -> Path:
 
 def verdict(holds: bool) -> str:
     return "holds" if holds else "does not hold"
+
+
+def _how(trials: Trials) -> str:
+    voices = "synthesised" if trials.voices == clip_names() else f"{len(trials.voices)} of the user's own"
+    return f"{_SIMULATED} The voices are {voices}, and the seed is {trials.seed}.{f' {_QUICK}' * trials.quick}"
 
 
 def _markdown(table: Table) -> str:
