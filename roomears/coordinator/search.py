@@ -131,6 +131,11 @@ def check(options: Options, mics: dict[str, int]) -> list[str]:
     method, needed = options.chosen, max(talkers, 2)
     if misfit := method.misfit(list(mics.values())):
         raise InputError(f"{misfit} Use the default method.")
+    if method.runs == "pair" and talkers > 2:
+        raise InputError(
+            f"The method {method.name} separates two talkers at a time, and {talkers} were asked for. "
+            "Leave out the number, or use the default method."
+        )
     if method.runs == "all" and total < needed:
         raise InputError(
             f"The method {method.name} needs at least {needed} working microphones, and there are {total}. "
