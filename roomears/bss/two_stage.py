@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from roomears.bss import checks, demixing, ica, sct, stft
 from roomears.bss.rr_ica import rr_ica
+from roomears.common.errors import InputError
 from roomears.dsp.units import RATE, Complexes, Floats, Integers
 
 Solver = Callable[..., Integers]
@@ -49,6 +50,8 @@ def learn(
     natural gradient. The result is scaled by minimal distortion and smoothed. `mics` (2, 3) narrows the SCT's search.
     """
     samples = checks.audio(audio, channel=2)
+    if np.shape(frames) != (2,) or frames[0] > frames[1]:
+        raise InputError(f"frames should be two frame sizes, the shorter first (found {frames!r}).")
     coarse, fine = (stft.forward(samples, frame) for frame in frames)
     hz, first = stft.frequencies(frames[0], rate), rr_ica(coarse)
     mixing = demixing.to_mixing(first)
@@ -96,7 +99,8 @@ class TwoStage:
 
     def push(self, audio: ArrayLike) -> Floats:
         """Take the next audio (2, sample), and return the samples (2, sample) that are now ready, if any."""
-        self._held = np.concatenate([self._held, checks.audio(audio, channel=2)], axis=1)
+        if np.shape(audio) != (2, 0):
+            self._held = np.concatenate([self._held, checks.audio(audio, channel=2)], axis=1)
         return self._run(self._hop + self._margin, self._block)
 
     def flush(self) -> Floats:

@@ -1,8 +1,6 @@
 """The slow path of the two-stage method: from the last few seconds of one pair to talkers and their filters."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,8 +10,8 @@ from roomears.coordinator.live.learning.memory import Memory
 from roomears.coordinator.live.pacer import Round
 from roomears.coordinator.live.reel import Reel, rows_of
 from roomears.coordinator.live.stereo.demixing import Demixing
-from roomears.coordinator.live.thesis.register import Register
-from roomears.coordinator.live.tracking.finder import Finder, Sighting
+from roomears.coordinator.live.stereo.seats import Seats
+from roomears.coordinator.live.tracking.finder import Finder
 from roomears.coordinator.live.tracking.tracker import Tracker
 from roomears.coordinator.options import Options
 from roomears.coordinator.voices import Filtered
@@ -28,24 +26,13 @@ _FIRST_FRAME = 2048
 _LOUD_FADE = 0.95
 
 
-@dataclass(frozen=True)
-class _Outputs:
-    audio: Floats
-    tracks: Floats
-    sightings: list[Sighting]
-
-    @cached_property
-    def voices(self) -> int:
-        return len(Filtered(self.audio, self.tracks, None, 2, False).nearest)
-
-
 class Stager:
     """It stands in for the `Learner`, and uses the first two microphones of the first node that has two."""
 
     def __init__(self, memory: Memory, finder: Finder, tracker: Tracker, options: Options) -> None:
         self.sounded_s = self.stock_s = self.moved_s = -math.inf
         self._memory, self._finder, self._options = memory, finder, options
-        self._register = Register(tracker, options.talkers is None)
+        self._seats = Seats(tracker)
         self._loud: dict[int, float] = {}
         self._recipe: Demixing | None = None
 
@@ -74,15 +61,20 @@ class Stager:
 
     def _learn(self, pair: Array, audio: Floats) -> bool:
         frame, solver = self._memory.stft.frame, self._options.solver
-        matrices = two_stage.learn(
+        block = two_stage.learn(
             audio,
             self._finder.locator((pair,)).geometry.mics.get(pair[0]),
             frames=(min(_FIRST_FRAME, frame), frame),
             solver=solver.load() if solver else None,
-        ).demixing
+        )
+        matrices = block.demixing
         tracks = demixing.filtered(demixing.filters(matrices), audio)
-        outputs = _Outputs(audio, tracks, self._finder.sight_tracks(tracks, {pair: audio}))
-        talkers, strangers = self._register.identify(outputs, self._memory.stop_s)
+        talkers, strangers = self._seats.identify(
+            block.tdoas_s,
+            self._finder.sight_tracks(tracks, {pair: audio}),
+            lambda: len(Filtered(audio, tracks, None, 2, False).nearest) == 2,
+            self._memory.stop_s,
+        )
         if not talkers:
             return False
         ids = sorted(talkers)

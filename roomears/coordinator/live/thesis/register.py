@@ -1,10 +1,10 @@
 """Which of a round's classes are talkers, and under which ids. ICA always gives as many as it was asked for."""
 
 import math
-from typing import Protocol
 
 from scipy.optimize import linear_sum_assignment
 
+from roomears.coordinator.live.thesis.fusion import Fusion
 from roomears.coordinator.live.tracking.finder import Sighting
 from roomears.coordinator.live.tracking.tracker import Tracker
 
@@ -12,15 +12,6 @@ _HINT = 0.6  # of full sureness
 _ALIKE = 0.75
 _PAUSE_S = 3.0
 _ROUNDS_TO_BE_NEW = 2
-
-
-class Classes(Protocol):
-    """Where each class's sound comes from, and how many voices they hold between them."""
-
-    @property
-    def sightings(self) -> list[Sighting]: ...
-    @property
-    def voices(self) -> int: ...
 
 
 class Register:
@@ -31,7 +22,7 @@ class Register:
         self._tracker, self._counts = tracker, counts
         self._strange_rounds = 0
 
-    def identify(self, fusion: Classes, time_s: float) -> tuple[dict[int, int], list[int]]:
+    def identify(self, fusion: Fusion, time_s: float) -> tuple[dict[int, int], list[int]]:
         """By talker, their class; and the classes of strangers, who have no id yet."""
         sightings, distinct = fusion.sightings, distinct_classes(fusion.sightings)
         talkers = self._known(sightings, distinct, time_s)
