@@ -11,7 +11,7 @@ from roomears.common.errors import InputError
 from roomears.dsp import components, kurtosis
 from roomears.dsp.algebra import TINY, correlate, identity, multiply
 from roomears.dsp.cells import powers, scaled
-from roomears.dsp.lanes import WIDTH
+from roomears.dsp.coherence import in_whole_tiles
 from roomears.dsp.tiles import tile, untile
 from roomears.dsp.units import Complexes, Floats
 
@@ -53,7 +53,7 @@ def robustica(
     )
     if exponent and sign != 1:
         raise InputError(f"levelling lowers every kurtosis, so it needs sign=1 (found {sign}). Give levelling=0.")
-    heard = tile(np.pad(found, ((0, -bins % WIDTH), (0, 0), (0, 0))))
+    heard = tile(in_whole_tiles(found))
     whitening = _whitening(heard, count, load)
     white = evened = multiply(tile(whitening), heard)
     if exponent:
@@ -89,7 +89,7 @@ def _gains(white: Floats, exponent: float) -> Floats:
 def _deflated(white: Floats, search: tuple[int, int, float]) -> Complexes:
     """One row for each source. What is left after each has one dimension fewer, which does the work of (36)."""
     covariance, count = _covariance(white), white.shape[1]
-    left, rows = np.broadcast_to(np.eye(count), covariance.shape), []
+    left, rows = np.broadcast_to(np.eye(count, dtype=complex), covariance.shape), []
     for size in range(count, 1, -1):
         within = untile(kurtosis.climb(multiply(tile(left), white), identity(len(white), size)[:, :1], *search))
         rows.append(row := within @ left)

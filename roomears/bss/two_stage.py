@@ -6,6 +6,7 @@ once, and both are on one side of the pair, which cannot tell front from back.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -89,12 +90,13 @@ class TwoStage:
     ) -> None:
         rate, block_s = checks.number(rate, "rate", 4000, 384_000), checks.number(block_s, "block_s", 0.25, 600)
         self._hop = round(rate * (block_s if hop_s is None else checks.number(hop_s, "hop_s", 0.1, block_s)))
-        self._learn = lambda audio: learn(audio, mics, rate=rate, **settings)
+        self._learn = partial(learn, mics=mics, rate=rate, **settings)
         taps = 2 * len(self._learn(np.zeros((2, 1))).demixing) - 2  # bad settings are refused now, not a block later
         self._block = round(rate * block_s)
         self._extra = (self._block - self._hop + 1) // 2
         self._margin = max(self._extra, taps // 2 + _FADE)
         self.latency_s = max(self._hop + self._margin, self._block) / rate
+        self._held: Floats
         self._reset()
 
     def push(self, audio: ArrayLike) -> Floats:
@@ -111,7 +113,8 @@ class TwoStage:
 
     def _reset(self) -> None:
         self.last: Block | None = None
-        self._held = self._tail = np.zeros((2, 0), np.float32)
+        self._held = np.zeros((2, 0), np.float32)
+        self._tail = self._held
         self._done = 0  # how many of the held samples have been given out
         self._tdoas_s = np.full(2, np.nan)
 

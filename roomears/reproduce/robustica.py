@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import chain
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -20,16 +21,17 @@ from roomears.sim.bsseval import Scorer
 
 _ROOMS = {"Test1": ((3.5, 5.1, 2.6), 0.16), "Test2": ((4.75, 5.92, 4.5), 0.7)}
 _MICS = np.array([[1.79, 2.0, 1.4], [1.81, 2.0, 1.4]])
+_NUMBERED: tuple[tuple[profiles.Profile, profiles.Search], ...] = (
+    ("envelope", "iterative"),
+    ("log-power", "iterative"),
+    ("envelope", "kmeans"),
+    ("log-power", "kmeans"),
+    ("dominance", "iterative"),
+    ("dominance", "kmeans"),
+)
 _SOLVERS = {
     f"{number}: {profile}, {search}": partial(profiles.permutation, profile=profile, search=search)
-    for number, profile, search in (
-        (1, "envelope", "iterative"),
-        (2, "log-power", "iterative"),
-        (3, "envelope", "kmeans"),
-        (4, "log-power", "kmeans"),
-        (5, "dominance", "iterative"),
-        (6, "dominance", "kmeans"),
-    )
+    for number, (profile, search) in enumerate(_NUMBERED, 1)
 }
 _PRINTED, _OURS, _RIVALS = "RobustICA as printed", "RobustICA, levelled", ("RR-ICA", "AuxIVA")
 _SAME_DB = 0.5
@@ -99,9 +101,7 @@ class _Bench:
 
 def run(trials: Trials) -> Report:
     bench = _Bench(trials)
-    claims, tables, plots = (
-        [*a, *b, *c] for a, b, c in zip(_solvers(bench), _windows(bench, trials), _rivals(bench), strict=True)
-    )
+    parts = _solvers(bench), _windows(bench, trials), _rivals(bench)
     setting = (
         "Two talkers stand 1 m from two microphones that are 2 cm apart, 15° to 60° to either side. Test1 is a room of "
         "3.5 by 5.1 by 2.6 m with a T60 of 160 ms, and Test2 one of 4.75 by 5.92 by 4.5 m with 700 ms. Filters are "
@@ -110,7 +110,8 @@ def run(trials: Trials) -> Report:
         "show. AuxIVA (30 iterations) stands in for its gradient IVA; Parra's and Pham's methods are not run. "
         '"Levelled" is this library\'s default, and is not in the paper.'
     )
-    return Report(setting, claims, tables, plots)
+    claims, tables, plots = zip(*parts, strict=True)
+    return Report(setting, list(chain(*claims)), list(chain(*tables)), list(chain(*plots)))
 
 
 _Part = tuple[list[Claim], list[Table], list[Plot]]

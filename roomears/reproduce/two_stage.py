@@ -31,6 +31,7 @@ _SETTING = (
     "these microphones hear all round, and so more of the echoes. Task 1 is 28 pairs of utterances for each spacing, "
     "each separated as one block. Task 2 is three minutes in blocks of 1 s, scored wherever two utterances overlap for "
     "1 s or more. Frames are 2,048 and 8,192 samples. A figure is the mean of two talkers, scored with 512 taps. "
+    "Step sizes are this library's defaults. "
     "A-weighting is applied to the tracks and the references, where the thesis applies it to BSS Eval's components. "
     "The thesis's distributions survive only as captions, so there are no values of its own to show."
 )
