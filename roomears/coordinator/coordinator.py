@@ -21,6 +21,7 @@ from roomears.coordinator.options import MAX_TALKERS, Options
 from roomears.coordinator.references import References
 from roomears.coordinator.rounds import Exchange, Rounds
 from roomears.coordinator.scribe import Scribe
+from roomears.coordinator.sieve import Sieve
 from roomears.dsp import gaps, peaks
 from roomears.dsp.sync import OUTLINE_HOP
 from roomears.dsp.units import RATE, Floats
@@ -135,15 +136,16 @@ class Coordinator:
         levels = {name: [survey.level] * mics[name] for name, survey in surveys.items()}
         end, most, mapper = spans[next(iter(spans))][1], self._options.talkers or MAX_TALKERS, Mapper(self._rig)
         rounds = Rounds(Geometry(self._rig, surveys), self._options.ring)
+        lengths = schedule.lengths(blocks, spans)
         for mends_left in reversed(range(_MOST_MENDS + 1)):  # a wrong rig misleads the ring, so a mend starts again
             scribe = Scribe(rounds.geometry, mapper, levels, end, most, self._spool)
-            finder = search.Search(rounds, self._options, len(blocks) == 1, schedule.lengths(blocks, spans))
+            finder = Sieve(lambda options: search.Search(rounds, options, len(blocks) == 1, lengths), self._options)
             if (yield from self._pass(blocks, clocks, spans, finder, scribe, mapper if mends_left else None)):
                 break
             rounds.geometry = Geometry(mapper.rig, surveys)
             mapper.forget_sound()
         self._rig = mapper.rig
-        self._warnings += finder.warnings[:1]
+        self._warnings += finder.search.warnings[:1]
         self._note(*(fault for fault in mapper.faults() if not fault.is_explained_by(self._faults)))
         return scribe
 
@@ -152,7 +154,7 @@ class Coordinator:
         blocks: list[schedule.Block],
         clocks: dict[str, ClockMap],
         spans: dict[str, schedule.Span],
-        finder: search.Search,
+        finder: Sieve,
         scribe: Scribe,
         mapper: Mapper | None,
     ) -> Exchange[bool]:
@@ -163,10 +165,10 @@ class Coordinator:
             order = partial(BlockOrder, block=number, start=block.start, stop=block.stop, reference=reference)
             reports = yield [Letter(name, order(clock=clocks[name])) for name in block.nodes]
             audio: dict[str, Floats] = {name: reports[name].audio for name in block.nodes}
-            stacked = _stacked([reports[name] for name in block.nodes])
+            stacked = _stacked(heard := [reports[name] for name in block.nodes])
             missing = {name: block.gaps(spans[name], clocks[name].holes) for name in audio}
             gaps.fill(stacked, [missing[name] for name in audio for _ in audio[name]])
-            voices = yield from finder.voices(number, audio, stacked)
+            voices = yield from finder.voices(number, heard, stacked, reference, self._references.cover(block))
             scribe.add(block, audio, voices)
             del voices
             if mapper and ((number + 1).bit_count() == 1 or block is blocks[-1]) and mapper.mend():

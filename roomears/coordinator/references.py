@@ -11,9 +11,10 @@ from roomears.coordinator.clocks import ClockFinder
 from roomears.coordinator.mends import Mends
 from roomears.coordinator.rounds import Exchange
 from roomears.coordinator.schedule import Block
-from roomears.dsp.units import Floats
+from roomears.dsp.units import RATE, Floats
 
 _MOST_TRIES = 3  # nodes in which a reference is sought
+_UNNOTICED = RATE // 5
 _NOT_CANCELLED = "its echo is not cancelled"
 
 
@@ -57,6 +58,13 @@ class References:
         reports = yield [Letter(name, order) for name, order in orders.items()]
         rows = np.concatenate([reports[name].audio for name in names])
         return rows[playing] if (playing := np.ptp(rows, axis=1) > 1e-3).any() else None
+
+    def cover(self, block: Block) -> bool:
+        """Whether it is known what every loudspeaker played, all through the block."""
+        spans = {name: clock.node_samples([block.start, block.stop]) for name, clock in self._clocks.items()}
+        return all(
+            first > -_UNNOTICED and last < self._lengths[name] + _UNNOTICED for name, (first, last) in spans.items()
+        )
 
     def _overlaps(self, name: str, start: int, stop: int) -> bool:
         first, last = self._clocks[name].node_samples([start, stop])

@@ -78,6 +78,8 @@ class Filtered:
     A microphone of less `worth` helps the filters as much, but a track is seldom given as it heard it.
     """
 
+    played: Floats | None = None  # by loudspeakers, in step with its echo: further inputs for the tracks' filters
+
     def __init__(
         self, audio: Floats, rough: Floats, wanted: int | None, most: int, binary: bool, worth: Floats | float = 1.0
     ) -> None:
@@ -106,7 +108,7 @@ class Filtered:
         """Each talker as one microphone hears them."""
         if len(mics) == 1:  # no model of a voice is as faithful as the microphone itself
             return self._audio[mics] if self._binary else denoised(self._audio[mics])
-        images = tails.images(self._demixer, tails.without_crosstalk(self._demixer), mics[talker_of_voice])
+        images = tails.images(self._demixer, tails.without_crosstalk(self._demixer, self.played), mics[talker_of_voice])
         tracks = _summed(images, talker_of_voice)
         if self._is_scant:  # the Wiener-like gains of Nesta (2010), (4.7), take out more leak than they add distortion
             tracks = sharpened(SHORT, tracks)
@@ -135,4 +137,15 @@ def _summed(tracks: Floats, talker_of_voice: Integers) -> Floats:
     return np.array([tracks[talker_of_voice == talker].sum(axis=0) for talker in range(talker_of_voice.max() + 1)])
 
 
-Voices = Masked | Given | Filtered
+class Voices(Protocol):
+    """With `counted` false, there are as many as were asked for."""
+
+    counted: bool
+    nearest: Integers
+    rough: Floats
+    spectra: Floats
+    outputs: Floats
+
+    def tracks(self, talker_of_voice: Integers, mics: Integers) -> Floats: ...
+
+    def best_mic(self, voice: int, alone: bool) -> int: ...

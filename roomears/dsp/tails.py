@@ -3,28 +3,35 @@
 import numpy as np
 
 from roomears.dsp import iva
-from roomears.dsp.algebra import TINY, adjoint, correlate, multiply, own_blocks, regress, solve
+from roomears.dsp.algebra import TINY, adjoint, correlate, multiply, orthonormal, own_blocks, regress, solve
 from roomears.dsp.cells import delayed, powers, scaled
 from roomears.dsp.demixer import Demixer
 from roomears.dsp.lanes import WIDTH
-from roomears.dsp.tiles import in_bands, synthesise
+from roomears.dsp.tiles import analyse, in_bands, synthesise
 from roomears.dsp.units import Floats, Integers
 
 _CROSS_LAGS = (-1, 1, 2)
+_PLAYED_LAGS = (-1, 0, 1, 2)
 _OWN_LAGS = (-1, 0, 1, 2, 3)
 _ITERATIONS = 3
 _FRAMES_PER_UNKNOWN = 4
 _VARIANCE = iva.Variance(0.1, 0.2, 0.3, 0.4)
 
 
-def without_crosstalk(demixer: Demixer) -> Floats:
-    """The outputs again, from beamformers that also see the other talkers' neighbouring frames."""
+def without_crosstalk(demixer: Demixer, played: Floats | None = None) -> Floats:
+    """The outputs again, from beamformers that also see the other talkers' neighbouring frames.
+
+    They see what loudspeakers `played` too. With one talker to each, they learn its echo better than a canceller can.
+    """
     outputs = demixer.outputs.copy()
     _, sources, frames, _ = outputs.shape
-    unknowns = demixer.inputs.shape[1] + (sources - 1) * len(_CROSS_LAGS)
-    if sources > 1 and frames > _FRAMES_PER_UNKNOWN * unknowns:
+    spare = (frames - 1) // _FRAMES_PER_UNKNOWN - demixer.inputs.shape[1] - (sources - 1) * len(_CROSS_LAGS)
+    known = outputs[:, :0]
+    if played is not None and spare >= len(played) * len(_PLAYED_LAGS):
+        known = orthonormal(delayed(analyse(demixer.stft, played), _PLAYED_LAGS), frames**0.5)
+    if sources > 1 and spare >= 0:
         for _ in range(_ITERATIONS):
-            in_bands(_cancel, demixer.inputs, outputs, _VARIANCE.log_profile(outputs), out=outputs)
+            in_bands(_cancel, demixer.inputs, known, outputs, _VARIANCE.log_profile(outputs), out=outputs)
     return outputs
 
 
@@ -34,12 +41,12 @@ def images(demixer: Demixer, outputs: Floats, mics: Integers) -> Floats:
     return synthesise(demixer.stft, in_bands(_restore, outputs, heard, out=heard), demixer.length)
 
 
-def _cancel(inputs: Floats, outputs: Floats, log_profile: Floats) -> Floats:
+def _cancel(inputs: Floats, known: Floats, outputs: Floats, log_profile: Floats) -> Floats:
     weights, steering = _VARIANCE.weights(outputs, log_profile), regress(inputs, outputs)
     neighbours, lags = delayed(outputs, _CROSS_LAGS), len(_CROSS_LAGS)
     cleaned = np.empty_like(outputs)
     for n in range(outputs.shape[1]):
-        seen = np.concatenate([inputs, neighbours[:, : n * lags], neighbours[:, (n + 1) * lags :]], axis=1)
+        seen = np.concatenate([inputs, known, neighbours[:, : n * lags], neighbours[:, (n + 1) * lags :]], axis=1)
         towards = np.zeros((*seen.shape[:2], 1, 2 * WIDTH), np.float32)
         towards[:, : inputs.shape[1], 0] = steering[:, :, n]
         beam = adjoint(solve(correlate(seen, seen, weights[:, n]), towards))

@@ -30,6 +30,7 @@ class SimLoudspeaker(Recorded):
     positions: Annotated[list[Point], counted(MAX_REFERENCES, "points")]
     node: Name | None = None
     level_db: Decibels = 0.0
+    distortion: Annotated[Number, Field(ge=0, le=10)] = 0.0  # d in tanh(d x) / d, where x has a power of one
     turns: Turns | None = None
     sound_start_s: Seconds = 0.0
     delay_s: Annotated[Number, Field(ge=0, le=2)] = 0.0  # from the reference to the sound

@@ -58,6 +58,8 @@ class Playback:
     def __init__(self, loudspeaker: SimLoudspeaker, turns: list[Turn]) -> None:
         programme = loudspeaker.programme()
         self._channels = [_Loop(row, turns, loudspeaker.sound_start_s) for row in programme]
+        played = np.tanh(drive * programme) / drive if (drive := loudspeaker.distortion) else programme
+        self._played = [_Loop(row, turns, loudspeaker.sound_start_s) for row in played]
         self._gain, self._to_file = 10 ** (loudspeaker.level_db / 20), REFERENCE_PEAK / float(np.abs(programme).max())
         self._delay = round(loudspeaker.delay_s * RATE)
 
@@ -67,7 +69,7 @@ class Playback:
 
     def image(self, responses: list[Floats]) -> Sound:
         """At every microphone, given each channel's responses."""
-        heard = [through(self._gain * own, dry) for own, dry in zip(responses, self._channels, strict=True)]
+        heard = [through(self._gain * own, dry) for own, dry in zip(responses, self._played, strict=True)]
         return lambda start, stop: np.sum([channel(start, stop) for channel in heard], axis=0)
 
 
