@@ -1,6 +1,5 @@
 """Permutation alignment by when each source is active (Sawada, Araki and Makino, 2011). It needs no geometry."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from roomears.bss import checks
@@ -19,4 +18,4 @@ def permutation(
     """
     outputs = checks.separated(separated)
     columns = checks.mixing(mixing, bin=len(outputs), source=outputs.shape[1])
-    return by_profiles(standardised(dominance(outputs, np.linalg.norm(columns, axis=1))))
+    return by_profiles(standardised(dominance(outputs, columns)))

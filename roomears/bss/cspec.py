@@ -47,6 +47,6 @@ def permutation(
         envelopes = standardised(sizes / (sizes.max(axis=2, keepdims=True) + np.finfo(np.float32).tiny))
         refit = partial(continuity.pseudo_correlation, nearness, envelopes, gamma)
     else:
-        shares = np.sqrt(dominance(outputs, np.linalg.norm(columns, axis=1)))
+        shares = np.sqrt(dominance(outputs, columns))
         refit = partial(continuity.summed_correlation, nearness, standardised(shares), gamma)
     return continuity.settled(refit, by_fit(nearness), passes, corrections)

@@ -151,9 +151,13 @@ def fast_search(
     give them: otherwise a small array's side lobes pass for sources. `alpha` is then `sct.fixed_alpha`, but at least
     the usual 1.5.
 
-    It departs from the thesis in three ways. Combinations are pruned after each channel, and past four channels the
-    delays follow from the states that each source holds, so the cost does not grow exponentially. They are chosen as
-    in `peaks`, since a loud source's ghosts outscore a quiet source. And each then climbs to the mode of its states.
+    Where it departs from the thesis:
+
+    - Combinations are pruned after each channel, and past four channels the delays follow from the states that each
+      source holds, so the cost does not grow exponentially.
+    - They are chosen as in `peaks`, since a loud source's ghosts outscore a quiet source.
+    - With more sources than the mixing has, a lag that only one pair offers is followed up along the other pair.
+    - Each result then climbs to the mode of its states.
     """
     checks.choice(kernel, "kernel", _states.BUMPS)
     found = _states.transform(mixing, hz, kernel, norm, alpha=ALPHA if alpha is None else alpha)

@@ -62,7 +62,7 @@ def profiles(separated: ArrayLike, mixing: ArrayLike, profile: Profile = "domina
     found = checks.separated(separated)
     columns = checks.mixing(mixing, bin=len(found), source=found.shape[1])
     if profile == "dominance":
-        return standardised(dominance(found, np.linalg.norm(columns, axis=1)))
+        return standardised(dominance(found, columns))
     envelope = np.abs(found, order="C")
     envelope /= envelope.max(axis=2, keepdims=True) + np.finfo(np.float32).tiny
     if profile == "envelope":

@@ -10,7 +10,6 @@ after the first channel does. `gsct` has the transform for more than one pair.
 """
 
 from collections.abc import Callable
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,7 +34,7 @@ def states(mixing: ArrayLike, pairs: ArrayLike | None = None) -> Complexes:
     """
     phases = states_of(_states.blocks(checks.mixing(mixing))[0])
     channels = phases.shape[1]
-    first, second = np.array(_states.pairs_of(pairs, channels) if pairs is not None else _all_pairs(channels)).T
+    first, second = np.array(gsct.pairs_within([channels]) if pairs is None else _states.pairs_of(pairs, channels)).T
     return np.asarray(phases[:, second] * phases[:, first].conj())
 
 
@@ -52,8 +51,10 @@ def block_mixings(
     `spectra` are (bin, channel, frame). Blocks of 0.3 to 1 s do well. Frames past the last whole block are left out.
     """
     found = checks.spectra(spectra)
-    frames = checks.whole(frames, "frames", 2, max(found.shape[2], 2))
-    starts = range(0, max(found.shape[2] - frames, 0) + 1, frames)
+    if found.shape[2] < 2:
+        raise InputError("A block needs at least 2 frames, and spectra has one. Give a longer sound.")
+    frames = checks.whole(frames, "frames", 2, found.shape[2])
+    starts = range(0, found.shape[2] - frames + 1, frames)
     return np.array([demixing.to_mixing(method(found[:, :, start : start + frames])) for start in starts])
 
 
@@ -79,7 +80,7 @@ def transform(
 
     - "laplace" (5.36) and "gauss" (5.37) adapt alpha to the frequency, which makes the SCT a density of delays.
       `bandwidth_s` is their h, by default that of `adaptive_bandwidth`.
-    - "tanh" (5.29) has the one `alpha` for all frequencies; see `fixed_alpha`. It does best in noise and echoes.
+    - "tanh" (5.29) has the one `alpha` for all frequencies; see `fixed_alpha`. It is the surer in an echoing room.
     - "best-fit" (5.31) counts only each bin's nearest state, as -ε: the printed form is a cost.
     - "linear" is -ε. "mle" (5.19) approximates one source's log-likelihood. "phat" (5.38) gives GCC-PHAT.
     """
@@ -112,8 +113,8 @@ def cumulative(
 def adaptive_bandwidth(mixing: ArrayLike, hz: ArrayLike, *, beta: float = BETA) -> float:
     """The kernels' h in seconds: how far apart each bin's nearest two states lie, over 2β. (5.34), (5.35), (5.57).
 
-    The thesis takes the mean over bins. That is ruled by the few lowest, whose noise is divided by a frequency near
-    zero, so this takes the median. With one source there is no distance, and h is 0.4 radians at the middle bin.
+    Above the frequency of spatial aliasing, states lie nearer than their delays do, so a wide pair gets a narrow
+    kernel. With one source there is no distance, and h is 0.4 radians at the middle bin.
     """
     return _states.transform(mixing, hz).adapted_bandwidth_s(checks.number(beta, "beta", 1e-3, 1e3))
 
@@ -134,7 +135,8 @@ def peaks(envelope: ArrayLike, lags_s: ArrayLike, count: int) -> Floats:
     found = searches.maxima(heights)[: checks.whole(count, "count", 1, _states.MOST_POINTS)]
     before, top, after = np.pad(heights, 1, "reflect")[found + np.arange(3)[:, None]]
     bend = 2 * top - before - after
-    return np.interp(found + (after - before) / (2 * np.where(bend > 0, bend, 1)), np.arange(len(places)), places)
+    between = found + (after - before) / (2 * np.where(bend > 0, bend, 1))
+    return np.asarray(np.interp(between, np.arange(len(places)), places))
 
 
 def tdoas(mixing: ArrayLike, hz: ArrayLike, sources: int | None = None, mics: ArrayLike | None = None) -> Floats:
@@ -153,7 +155,7 @@ def nearness(mixing: ArrayLike, hz: ArrayLike, tdoas_s: ArrayLike) -> Floats:
     found = _states.transform(checks.mixing(mixing), hz)
     channels = found.states.shape[2]
     apart = found.distances(_states.delays(tdoas_s, "tdoas_s", "source, channel", channel=channels))[0].mT
-    return np.maximum(1 - apart / np.float32(2 * len(_all_pairs(channels)) ** 0.5), 0)
+    return np.asarray(np.maximum(1 - apart / np.float32(2 * len(found.all_pairs) ** 0.5), 0))
 
 
 def order_by_tdoas(mixing: ArrayLike, hz: ArrayLike, tdoas_s: ArrayLike, *, continuity: bool = True) -> Integers:
@@ -181,10 +183,6 @@ def permutation(
     """
     columns = checks.mixing(mixing)
     return order_by_tdoas(columns, hz, tdoas(columns, hz, mics=mics), continuity=continuity)
-
-
-def _all_pairs(channels: int) -> list[tuple[int, int]]:
-    return list(combinations(range(channels), 2))
 
 
 def _of_a_pair(

@@ -133,7 +133,7 @@ class Transform:
         gaps_s = (nearest / omega)[np.isfinite(nearest) & (nearest > 0)]
         if not len(gaps_s):
             return float(_LONE_PHASE * self._root / np.median(omega))
-        return max(float(np.median(gaps_s)) / (2 * beta), _LEAST_BANDWIDTH_S)
+        return max(float(gaps_s.mean()) / (2 * beta), _LEAST_BANDWIDTH_S)
 
     def _scores(self, points: Floats) -> Iterator[tuple[slice, Floats]]:
         """(tile, block * source, point), a few points at a time."""

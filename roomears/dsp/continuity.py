@@ -42,7 +42,8 @@ def by_columns(fit: Floats, mixing: Complexes) -> Integers:
 
 def pseudo_correlation(nearness: Floats, envelopes: Floats, memory: float, order: Integers) -> Floats:
     """C of (6.10), from T of (6.9) and standardised envelopes (bin, class, frame)."""
-    return nearness * _correlation(neighbours(envelopes, order, memory, both_sides=False), envelopes)
+    above = neighbours(envelopes, order, memory, both_sides=False)
+    return nearness * (_correlation(above, envelopes) + np.float32(1e-4))  # the top bin has only its delays to go by
 
 
 def summed_correlation(nearness: Floats, profiles: Floats, memory: float, order: Integers) -> Floats:

@@ -82,10 +82,10 @@ def reordered(tiled: Floats, order: Integers) -> Floats:
     return np.take_along_axis(tiled, by_lane[:, :, None], axis=1)
 
 
-def dominance(separated: Complexes, gains: Floats) -> Floats:
-    """(bin, class, frame): each class's share of a cell's power, once it is scaled by its gain (bin, class)."""
+def dominance(separated: Complexes, mixing: Complexes) -> Floats:
+    """(bin, class, frame): each class's share of a cell's power at the microphones."""
     power = np.abs(separated)
-    power *= gains[:, :, None]
+    power *= np.linalg.norm(mixing.astype(complex), axis=1).astype(np.float32)[:, :, None]  # squares may overflow
     power /= power.max(axis=(1, 2), keepdims=True) + np.finfo(np.float32).tiny
     np.square(power, out=power)
     power /= power.sum(axis=1, keepdims=True) + np.float32(1e-12)

@@ -18,6 +18,8 @@ _STATES_OF_A_SOURCE = 600  # enough, if every bin holds a state of it
 _STATES_OF_MANY = 30_000
 _LEADERS = 4  # channels that tell the sources apart. The others' delays follow from that
 _FINE = 6  # steps in a coarse one
+_MARGIN = 4  # coarse steps
+_ON_A_LINE = 3
 _CLIMBS = 6
 _STRIDE = 1.5  # a plain step towards a mode falls short
 
@@ -29,7 +31,7 @@ def search(transform: Transform, count: int, mics: Floats | None) -> Floats:
     leaders = _leaders(few.states)
     apart_m = np.full(channels, UNKNOWN_REACH_M) if mics is None else np.linalg.norm(mics - mics[leaders[0]], axis=1)
     grids = [_coarse_lags_s(transform.hz, own) for own in apart_m]
-    found = np.zeros((count, channels))
+    found: Floats = np.zeros((count, channels))
     found[:, leaders] = _combined(few.of_channels(leaders), count, [grids[own] for own in leaders[1:]])
     if others := [own for own in range(channels) if own not in leaders]:
         spectra = _cross_spectra(few, leaders, found[:, leaders])
@@ -78,11 +80,28 @@ def _coarse_lags_s(hz: Floats, apart_m: float) -> Floats:
 def _combined(transform: Transform, count: int, grids: list[Floats]) -> Floats:
     points = np.zeros((1, 1))
     for channel, grid in enumerate(grids, 1):
+        so_far = transform.of_channels([*range(channel + 1)])
         lags_s = _pair_lags_s(transform.of_channels([0, channel]), count + (len(grids) > 1), count, grid)
-        points = np.column_stack([points.repeat(len(lags_s), axis=0), np.tile(lags_s, len(points))])
+        tried = [np.column_stack([points.repeat(len(lags_s), axis=0), np.tile(lags_s, len(points))])]
+        if channel > 1 and count > transform.states.shape[3]:  # a quiet source may have a peak in one pair only
+            tried.append(_along(so_far, points, channel, _round_about(lags_s, grid)))
+            if channel == 2:
+                tried.append(_along(so_far, pair_points(lags_s), 1, _round_about(points[:, 1], grids[0])))
+        points = np.concatenate(tried)
         if len(points) > (kept := count if channel == len(grids) else 2 * count):
-            points = points[ratios.cover(transform.of_channels([*range(channel + 1)]).by_state(points), kept)]
+            points = points[ratios.cover(so_far.by_state(points), kept)]
     return points
+
+
+def _round_about(lags_s: Floats, grid: Floats) -> Floats:
+    margin_s = _MARGIN * (grid[1] - grid[0])
+    return np.asarray(grid[(grid > lags_s.min() - margin_s) & (grid < lags_s.max() + margin_s)])
+
+
+def _along(transform: Transform, points: Floats, channel: int, lags_s: Floats) -> Floats:
+    """The highest peaks on the line through each point, which lacks this channel's delay."""
+    lines = (np.insert(np.tile(own, (len(lags_s), 1)), channel, lags_s, axis=1) for own in points)
+    return np.concatenate([line[maxima(transform.envelope(line))[:_ON_A_LINE]] for line in lines])
 
 
 def _pair_lags_s(pair: Transform, wanted: int, sources: int, coarse: Floats) -> Floats:

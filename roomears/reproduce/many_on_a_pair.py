@@ -55,7 +55,8 @@ def run(trials: Trials) -> Report:
     ]
     setting = (
         "**Two microphones.** Seven sources are about 13° apart, or four about 26°, in a room with a T60 of about "
-        "700 ms. They sound for 10 s, in blocks of 300 ms. GCC-PHAT has frames of 4,096 samples, 256 apart."
+        "700 ms. They sound for 10 s, in blocks of 300 ms. GCC-PHAT has frames of 4,096 samples, 256 apart. "
+        "The verdicts are for the tanh kernel."
     )
     table = Table(
         "Two microphones: sources located, in percent", ["Sources", "Spacing (m)", "SNR (dB)", *_METHODS], rows
@@ -88,16 +89,16 @@ def _claims(shares: dict[_Case, Floats]) -> list[Claim]:
     def against(case: _Case, rival: int, source: str, text: str) -> Claim:
         own = shares[case]
         found = f"{own[_TANH]:.0f}% with tanh and {own[_ADAPTIVE]:.0f}% adaptive, against {own[rival]:.0f}%"
-        return Claim(source, text, found, bool(max(own[_TANH], own[_ADAPTIVE]) > own[rival]))
+        return Claim(source, text, found, bool(own[_TANH] > own[rival]))
 
-    best = shares[_QUIET][[_TANH, _ADAPTIVE]].max()
+    quiet = shares[_QUIET][_TANH]
     return [
         Claim(
             "5.5.1, figure 5.7",
             "With two microphones, the cumulative SCT has clear peaks at seven sources.",
-            f"At an SNR of 20 dB it locates {best:.0f}% (we ask for {_MOST:.0f}%), "
+            f"At an SNR of 20 dB it locates {quiet:.0f}% (we ask for {_MOST:.0f}%), "
             f"and GCC-PHAT {shares[_QUIET][_GCC]:.0f}%",
-            bool(best >= _MOST),
+            bool(quiet >= _MOST),
         ),
         against(_NOISY, _GCC, "Figure 5.7", "At an SNR of 5 dB, it does better than the cumulative GCC-PHAT."),
         against(_CLOSE, _GCC, "Figure 5.9", "At a spacing of 5 cm, it resolves sources that GCC-PHAT does not."),

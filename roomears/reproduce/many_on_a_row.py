@@ -17,7 +17,8 @@ _MOST = 80.0  # percent
 
 def run(trials: Trials) -> Report:
     count, seconds, frame, t60_ms = trials.pick((7, 6.0, 2048, 300), (4, 1.0, 256, 50))
-    hz, shares, plots = stft.frequencies(frame), [], []
+    hz, shares = stft.frequencies(frame), []
+    plots: list[Plot] = []
     for seed in trials.seeds(6):
         places = fanned.places(count, 15, seed)
         heard = images(fanned.sounds(trials, count, seconds, seed), ringed.room(t60_ms, _MICS, places, seed))
