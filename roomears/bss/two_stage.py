@@ -90,7 +90,7 @@ class TwoStage:
     ) -> None:
         rate, block_s = checks.number(rate, "rate", 4000, 384_000), checks.number(block_s, "block_s", 0.25, 600)
         self._hop = round(rate * (block_s if hop_s is None else checks.number(hop_s, "hop_s", 0.1, block_s)))
-        self._learn = partial(learn, mics=mics, rate=rate, **settings)
+        self._learn: Callable[[Floats], Block] = partial(learn, mics=mics, rate=rate, **settings)
         taps = 2 * len(self._learn(np.zeros((2, 1))).demixing) - 2  # bad settings are refused now, not a block later
         self._block = round(rate * block_s)
         self._extra = (self._block - self._hop + 1) // 2

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -110,8 +109,12 @@ def run(trials: Trials) -> Report:
         "show. AuxIVA (30 iterations) stands in for its gradient IVA; Parra's and Pham's methods are not run. "
         '"Levelled" is this library\'s default, and is not in the paper.'
     )
-    claims, tables, plots = zip(*parts, strict=True)
-    return Report(setting, list(chain(*claims)), list(chain(*tables)), list(chain(*plots)))
+    return Report(
+        setting,
+        [claim for claims, _, _ in parts for claim in claims],
+        [table for _, tables, _ in parts for table in tables],
+        [plot for _, _, plots in parts for plot in plots],
+    )
 
 
 _Part = tuple[list[Claim], list[Table], list[Plot]]

@@ -84,6 +84,7 @@ def _claims(task: str, scores: Scores) -> list[Claim]:
     outliers, single = sum(map(_outliers, plain)), sum(_modes(own) == 1 for own in plain)
     spread = np.mean([own.std(axis=0) for own in scores.values()], axis=0)
     sir = {spacing_m: own[:, 0].mean() for spacing_m, own in scores.items()}
+    chance = 2 * np.hypot(*(scores[own][:, 0].std() / np.sqrt(len(scores[own])) for own in (min(sir), max(sir))))
     return [
         Claim(
             f"9.3, {task}",
@@ -102,8 +103,10 @@ def _claims(task: str, scores: Scores) -> list[Claim]:
         Claim(
             f"9.3, {task}",
             "Closer microphones do better.",
-            "Mean SIR: " + ", ".join(f"{own:.1f} dB at {_cm(spacing_m)}" for spacing_m, own in sir.items()),
-            bool((np.diff(list(sir.values())) < 0).all()),
+            "Mean SIR: "
+            + ", ".join(f"{own:.1f} dB at {_cm(spacing_m)}" for spacing_m, own in sir.items())
+            + f". Chance allows a gap of {chance:.1f} dB",
+            bool(sir[min(sir)] - sir[max(sir)] > chance),
         ),
     ]
 
