@@ -11,7 +11,7 @@ from roomears.console import api
 from roomears.coordinator.fusion import settings
 for module, names in [
     (style, "TALKER_COLOURS DARK_COLOURS"),
-    (api, "MOST_TABS MOST_SOURCES MOST_SPECTROGRAM_COLUMNS MOST_LIVE_SPAN_S"),
+    (api, "MOST_TABS MOST_SOURCES MOST_SPECTROGRAM_COLUMNS MOST_LIVE_SPAN_S MOST_UTTERANCES"),
     (settings, "BAND_HZ"),
     (rig, "MAX_ROOM_M"),
 ]:

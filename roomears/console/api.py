@@ -4,7 +4,7 @@ Every request needs the token, as `?token=` or `Authorization: Bearer`. Any may 
 A refusal is a `Failure`. Seconds are on the timeline, and places are in metres. A source is `talker:ID` or `node:NAME`.
 
 GET  /, /console.js, /console.css    the page
-GET  /api/socket                     WebSocket. In: `Wish`. Out: `State`, `Turns`, `MapsReply`, `Failure`
+GET  /api/socket                     WebSocket. In: `Wish`. Out: `State`, `Turns`, `Words`, `MapsReply`, `Failure`
 GET  /api/state                      `State`
 GET  /api/audio?source=&source=&start_s=&stop_s=
        One source after another, each round(stop_s * 16000) - round(start_s * 16000) little-endian float32. What is
@@ -12,6 +12,7 @@ GET  /api/audio?source=&source=&start_s=&stop_s=
 GET  /api/spectrogram?source=&start_s=&stop_s=&columns=      `Spectrogram`
 GET  /api/download/track?talker=ID   WAV
 GET  /api/download/rttm, /api/download/result, /api/download/rig
+GET  /api/download/transcript.txt, .vtt, .srt, .seglst.json
 GET  /api/download/map.png?wish=JSON, /api/download/map.npz?wish=JSON      the map that this `Wish` asks for
 
 Each POST takes JSON, and answers `Done`. All tabs then get a new `State`.
@@ -30,6 +31,7 @@ from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from roomears.common.regions import Region
 from roomears.common.rig import MAX_NODES
+from roomears.common.transcript import Utterance
 from roomears.coordinator.fusion.settings import Fusion, Rule
 
 MOST_TABS = 16
@@ -38,6 +40,7 @@ MOST_SOURCES = 32
 MOST_AUDIO_S = 30.0
 MOST_SPECTROGRAM_COLUMNS = 2048
 MOST_LIVE_SPAN_S = 120.0
+MOST_UTTERANCES = 50_000  # two days of talk. The oldest go
 LIVE_AUDIO_S = 16.0
 
 Point = tuple[float, float, float]
@@ -210,6 +213,7 @@ class Abilities(_Out):
     """What the page may do. `undo` describes the edit that would be undone, and is empty if there is none.
 
     `why_no_fusion` and `why_no_edit` are sentences for the user. `download` covers tracks, RTTM and result.json.
+    `words` says that there is a transcript.
     """
 
     fuse: bool = False
@@ -218,6 +222,7 @@ class Abilities(_Out):
     why_no_edit: str = ""
     undo: str = ""
     download: bool = False
+    words: bool = False
     record: bool = False
     mute: bool = False
     save_rig: bool = False
@@ -283,6 +288,18 @@ class Turns(_Out):
     talkers: list[TalkerTurns]
 
 
+class Words(_Out):
+    """Add these utterances, in any order; with `is_all`, forget the others. A talker's id may be a merged one.
+
+    `missing` are all the spans that were not transcribed.
+    """
+
+    type: Literal["words"] = "words"
+    is_all: bool
+    utterances: list[Utterance]
+    missing: list[Span]
+
+
 class Raster(_Out):
     """`data` is base64 of `height` rows of `width` bytes, 0 to 255. The first row has the lowest y, or frequency."""
 
@@ -335,7 +352,7 @@ class Spectrogram(_Out):
 
 def schema() -> dict[str, object]:
     taken = Wish, Renaming, Merging, Recording, Muting, Layout, Sabotage
-    given = State, Turns, MapsReply, Failure, Done, Spectrogram, Calibrated
+    given = State, Turns, Words, MapsReply, Failure, Done, Spectrogram, Calibrated
     models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(model, "validation") for model in taken]
     models += [(model, "serialization") for model in given]
     references, definitions = models_json_schema(models, title="ConsoleMessage")

@@ -16,6 +16,7 @@ from roomears.common.manifest import MANIFEST, RTTM
 from roomears.common.rig import Rig
 from roomears.common.rttm import rttm_text
 from roomears.common.tomltext import to_toml
+from roomears.common.transcript_files import export_name, exported, read_transcript
 from roomears.common.wavfile import sum_tracks
 from roomears.console.api import Wish
 from roomears.console.folder import Missing
@@ -26,6 +27,7 @@ from roomears.coordinator.fusion.export import as_npz, as_png
 
 _CHUNK_BYTES = 1 << 18
 _LONGEST_NAME = 48
+_KINDS = {"vtt": "text/vtt; charset=utf-8", "seglst.json": "application/json"}
 
 
 async def track(request: web.Request, subject: Subject, talker_id: int) -> web.StreamResponse:
@@ -67,6 +69,15 @@ def rttm(subject: Subject) -> web.Response:
     return _file(
         rttm_text(edited(folder.manifest(), subject.edits()), folder.path).encode(), RTTM, "text/plain; charset=utf-8"
     )
+
+
+def transcript(ending: str, subject: Subject) -> web.Response:
+    folder = subject.folder()
+    manifest = edited(folder.manifest(), subject.edits())
+    if not manifest.transcript:
+        raise Missing(f"{folder.path}: has no transcript. Make one with: roomears transcribe DIR")
+    content = exported(ending, read_transcript(folder.file(manifest.transcript), manifest), manifest, folder.path)
+    return _file(content, export_name(ending), _KINDS.get(ending, "text/plain; charset=utf-8"))
 
 
 def result(subject: Subject) -> web.Response:

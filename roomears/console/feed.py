@@ -5,10 +5,12 @@ from collections import defaultdict, deque
 
 from roomears.common.states import Glimpse
 from roomears.common.tape import Tape
+from roomears.common.transcript import Transcript
 from roomears.common.updates import LiveTalker, Status, Update
 from roomears.console.api import LIVE_AUDIO_S, MOST_LIVE_SPAN_S, NoticeView
 from roomears.console.subject import Source
 from roomears.console.turn_book import TurnBook
+from roomears.console.word_book import WordBook
 from roomears.coordinator.fusion.history import History
 from roomears.coordinator.live.events import Event, Notice, Overheard, Revision
 from roomears.dsp.units import RATE
@@ -29,12 +31,13 @@ class Feed:
     def __init__(self) -> None:
         self._waiting: deque[Event] = deque(maxlen=_MOST_WAITING)
         self.status: Status | None = None
+        self.has_words = False
         self.talkers: list[LiveTalker] = []
         self.notices: deque[NoticeView] = deque(maxlen=_MOST_NOTICES)
         self._begin()
 
     def watch(self, event: Event) -> None:
-        if isinstance(event, Update | Revision | Overheard | Glimpse | Status | Notice):
+        if isinstance(event, Update | Revision | Overheard | Glimpse | Status | Notice | Transcript):
             self._waiting.append(event)
 
     @property
@@ -59,6 +62,9 @@ class Feed:
                     self.history.add(event.packed())
                 case Status():
                     self.status, self.talkers = event, event.talkers
+                case Transcript():
+                    self.has_words = True
+                    self.word_book.add(event)
                 case Notice():
                     text = event.text[:_LONGEST_NOTICE]
                     self.notices.append(NoticeView(text=text, warning=event.warning, time_s=self.time_s))
@@ -66,6 +72,7 @@ class Feed:
     def _begin(self) -> None:
         self.run, self.reached_s, self.overheard_s = secrets.token_hex(4), 0.0, 0.0
         self.history, self.turn_book = History(keep_s=MOST_LIVE_SPAN_S, shelf=_SHELF), TurnBook()
+        self.word_book = WordBook()
         self.tapes: defaultdict[Source, Tape] = defaultdict(lambda: Tape(_TAPE))
 
     def _update(self, update: Update) -> None:

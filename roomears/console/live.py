@@ -23,6 +23,7 @@ from roomears.console.folder import Folder, shown
 from roomears.console.layout import laid_out
 from roomears.console.subject import Mark, Scene, Source, Subject, no_sound
 from roomears.console.views import last_step, node_view, talker_view
+from roomears.console.word_book import Bookmark
 from roomears.dsp.units import Floats
 from roomears.runtime.network.coordinator_driver import KeepingNow
 
@@ -119,6 +120,10 @@ class Live(Subject):
     def turns(self, told: Mark | None) -> tuple[api.Turns | None, Mark]:
         with self._lock:
             return self._feed.turn_book.turns(told, self.edits().owners)
+
+    def words(self, told: Bookmark | None) -> tuple[api.Words | None, Bookmark]:
+        with self._lock:
+            return self._feed.word_book.words(told)
 
     def talkers(self) -> list[TalkerEntry]:
         edits, (turns, _) = self.edits(), self.turns(None)
@@ -249,6 +254,7 @@ class Live(Subject):
             why_no_edit="" if is_up else self._phase()[1],
             undo=last_step(edits) if is_up else "",
             download=is_up,
+            words=self._feed.has_words,
             record=is_up,
             mute=is_up,
             calibrate=is_up and has_arrays and len(rig.nodes) > 1,

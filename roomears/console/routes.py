@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from roomears.common.edits import Merge, Rename
 from roomears.common.errors import InputError
+from roomears.common.transcript_files import ENDINGS
 from roomears.console import api, downloads
 from roomears.console.calibrating import calibrated
 from roomears.console.folder import Missing, shown
@@ -73,6 +74,10 @@ class Routes:
             web.get("/api/download/rttm", partial(self._download, downloads.rttm)),
             web.get("/api/download/result", partial(self._download, downloads.result)),
             web.get("/api/download/rig", partial(self._download, downloads.rig)),
+            *(
+                web.get(f"/api/download/transcript.{own}", partial(self._download, partial(downloads.transcript, own)))
+                for own in ENDINGS
+            ),
             web.get("/api/download/map.png", partial(self._map, True)),
             web.get("/api/download/map.npz", partial(self._map, False)),
             self._order("rename", api.Renaming, lambda own, it: own.edit(Rename(talker=it.talker, name=it.name))),

@@ -10,18 +10,20 @@ from pathlib import Path
 
 from roomears.common.edits import Edit, Edits
 from roomears.common.errors import InputError
-from roomears.common.manifest import MANIFEST, Manifest, TalkerEntry
+from roomears.common.manifest import MANIFEST, TRANSCRIPT, Manifest, TalkerEntry
 from roomears.common.result_edits import apply_edit, undo_edit
 from roomears.common.rig import NodeSpec, Rig, load_rig
 from roomears.common.rig_file import save_layout
 from roomears.common.soundings import Sounding, read_soundings
-from roomears.console.api import Abilities, Layout, NoticeView, State, TalkerTurns, Turns, Wish
+from roomears.common.transcript_files import read_transcript
+from roomears.console.api import Abilities, Layout, NoticeView, State, TalkerTurns, Turns, Wish, Words
 from roomears.console.folder import Folder, shown, version_of
 from roomears.console.layout import laid_out, placed_as
 from roomears.console.sound_files import SoundFile, sound_files
 from roomears.console.stored_states import StoredStates
 from roomears.console.subject import Mark, Scene, Source, Subject, no_sound
 from roomears.console.views import last_step, node_view, talker_view
+from roomears.console.word_book import Bookmark, WordBook
 from roomears.dsp.units import Floats
 
 _LOOK_S = 1.0
@@ -40,6 +42,7 @@ class _Reading:
     notices: list[NoticeView]
     sounds: dict[Source, SoundFile]
     states: StoredStates
+    words: WordBook
 
 
 class Saved(Subject):
@@ -101,6 +104,9 @@ class Saved(Subject):
         return Turns(
             from_s=None, talkers=[TalkerTurns(id=own.id, turns=own.segments) for own in now.manifest.talkers]
         ), mark
+
+    def words(self, told: Bookmark | None) -> tuple[Words | None, Bookmark]:
+        return self._now.words.words(told)
 
     def talkers(self) -> list[TalkerEntry]:
         return self._now.manifest.talkers
@@ -164,12 +170,17 @@ class Saved(Subject):
             why_no_edit=f"{_UNFINISHED} Only a finished result can be edited." if now.manifest.unfinished else "",
             undo="" if now.manifest.unfinished else last_step(now.manifest.all_edits()),
             download=True,
+            words=bool(now.manifest.transcript),
             calibrate=bool(now.manifest.soundings),
             save_rig=bool(self._rig_path and now.rig.nodes),
         )
 
     def _file_versions(self) -> object:
-        return version_of(self._folder.path / MANIFEST), version_of(self._rig_path)
+        return (
+            version_of(self._folder.path / MANIFEST),
+            version_of(self._folder.path / TRANSCRIPT),
+            version_of(self._rig_path),
+        )
 
     def _read_again(self) -> None:
         self._looked_s = time.monotonic()
@@ -181,16 +192,27 @@ class Saved(Subject):
         manifest = self._folder.manifest()
         rig, rig_notices = self._placed(manifest.rig_or_names())
         states = StoredStates(self._folder, manifest)
+        words, word_notices = self._words(manifest)
         last_turn_s = max((stop_s for talker in manifest.talkers for _, stop_s in talker.segments), default=0.0)
         return _Reading(
             before.number + 1 if before else 0,
             manifest,
             manifest.duration_s or last_turn_s,
             rig,
-            [NoticeView(text=text, warning=True) for text in manifest.warnings] + rig_notices,
+            [NoticeView(text=text, warning=True) for text in manifest.warnings] + rig_notices + word_notices,
             sound_files(self._folder, manifest),
             before.states if before and before.states.version == states.version else states,
+            words,
         )
+
+    def _words(self, manifest: Manifest) -> tuple[WordBook, list[NoticeView]]:
+        book = WordBook()
+        try:
+            if manifest.transcript:
+                book.add(read_transcript(self._folder.file(manifest.transcript), manifest))
+        except InputError as error:
+            return book, [NoticeView(text=shown(error), warning=True)]
+        return book, []
 
     def _placed(self, rig: Rig) -> tuple[Rig, list[NoticeView]]:
         if not (self._rig_path and self._rig_path.is_file()):

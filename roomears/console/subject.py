@@ -11,8 +11,9 @@ from roomears.common.errors import InputError
 from roomears.common.manifest import TalkerEntry
 from roomears.common.rig import Rig
 from roomears.common.soundings import Sounding
-from roomears.console.api import Layout, Muting, Recording, Sabotage, Span, State, Turns, Wish
+from roomears.console.api import Layout, Muting, Recording, Sabotage, Span, State, Turns, Wish, Words
 from roomears.console.folder import Folder, Missing
+from roomears.console.word_book import Bookmark
 from roomears.coordinator.fusion.history import History
 from roomears.coordinator.fusion.maps import Maps
 from roomears.dsp.units import Floats
@@ -41,7 +42,7 @@ class Scene:
 
 
 class Subject(ABC):
-    """Any thread may call. `refresh`, `stamp`, `state` and `turns` are quick. A refusal is an `InputError`."""
+    """Any thread may call. `refresh`, `stamp`, `state`, `turns` and `words` are quick. A refusal is an `InputError`."""
 
     is_live = False
 
@@ -59,6 +60,10 @@ class Subject(ABC):
     @abstractmethod
     def turns(self, told: Mark | None) -> tuple[Turns | None, Mark]:
         """What has changed since `told`, if anything."""
+
+    @abstractmethod
+    def words(self, told: Bookmark | None) -> tuple[Words | None, Bookmark]:
+        """Likewise."""
 
     @abstractmethod
     def talkers(self) -> list[TalkerEntry]: ...

@@ -12,6 +12,7 @@ from roomears.console.api import MOST_MESSAGE_BYTES, Failure, Wish
 from roomears.console.guard import sentence
 from roomears.console.library import Exhibit, Library
 from roomears.console.subject import Mark
+from roomears.console.word_book import Bookmark
 
 _STATE_S, _LOOK_S = 0.1, 0.04  # a live network's blocks are 64 ms apart
 _HEARTBEAT_S, _FAREWELL_S = 20.0, 0.5
@@ -31,6 +32,7 @@ class Tab:
         self._wish, self._has_wished = Wish(paused=True), asyncio.Event()
         self._state: str | None = None
         self._mark: Mark | None = None
+        self._bookmark: Bookmark | None = None
 
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
         await self._socket.prepare(request)
@@ -77,6 +79,9 @@ class Tab:
         turns, self._mark = self._exhibit.subject.turns(self._mark)
         if turns:
             await self._send(turns)
+        words, self._bookmark = self._exhibit.subject.words(self._bookmark)
+        if words:
+            await self._send(words)
 
     async def _send_maps(self) -> None:
         subject, answered = self._exhibit.subject, None

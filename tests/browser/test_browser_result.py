@@ -17,6 +17,7 @@ from playwright.sync_api import expect
 
 from roomears import separate
 from roomears.common.rig import load_rig
+from roomears.common.transcript import Transcript, Utterance
 from roomears.dsp.units import RATE
 
 FIRST, SECOND = SEATS.values()
@@ -32,7 +33,10 @@ def scene(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def folder(scene):
-    separate(scene.rig).save(scene.folder / "result")
+    result = separate(scene.rig)
+    said = [Utterance(talker=1, start_s=1, end_s=4, text=MARKUP), Utterance(talker=2, start_s=6, end_s=9, text="Soup")]
+    result.transcript = Transcript(utterances=said)
+    result.save(scene.folder / "result")
     return scene.folder / "result"
 
 
@@ -156,6 +160,7 @@ def test_names_stay_text_and_edits_reach_the_exports_until_undone(console):
     console.page.get_by_label("Same person as").select_option(label=MARKUP)
     console.button("Merge").click()
     expect(console.page.locator(".plan .talker")).to_have_count(1)
+    expect(console.page.locator(".lanes .lane")).to_have_text([f"{MARKUP}Soup"])
     assert len(speakers()) == 1
     assert np.corrcoef(track(MARKUP), both)[0, 1] > 0.99
 
@@ -164,6 +169,21 @@ def test_names_stay_text_and_edits_reach_the_exports_until_undone(console):
     console.page.keyboard.press("Control+z")
     expect(console.button("Hear Talker 1")).to_be_visible()
     assert (exported(), speakers()) == (["", ""], names)
+
+
+def test_the_words_lie_under_their_turns_and_lead_to_their_moment(console):
+    page, lanes = console.page, console.page.locator(".lanes").bounding_box()
+    expect(page.locator(".lanes .lane")).to_have_text([MARKUP, "Soup"])
+    left = page.locator(".lanes").get_by_text("Soup").bounding_box()["x"]
+    assert (left - lanes["x"]) / lanes["width"] == pytest.approx(6 / 14, abs=0.02)
+
+    console.open_tab("Words")
+    lines = page.get_by_role("list", name="Transcript").get_by_role("button")
+    expect(lines).to_have_text([f"0:01{MARKUP}", "0:06Soup"])
+    page.get_by_label("Find words").fill("soup")
+    lines.click()
+    expect(page.get_by_role("slider", name="Time")).to_have_attribute("aria-valuenow", "6")
+    assert "<v Talker 2>Soup" in console.download("Download WebVTT").read_text()
 
 
 def test_it_works_by_keyboard_alone(console):
@@ -198,7 +218,7 @@ def test_a_phone_shows_every_panel_in_either_theme_and_a_finger_drags_a_node(vis
     console.page.reload()
     expect(body).to_have_css("background-color", "rgb(241, 243, 247)")
     assert eventually(lambda: console.talker_at(FIRST, 0.25))
-    for name in ("Talkers", "Fusion", "Health", "Set-up"):
+    for name in ("Talkers", "Words", "Fusion", "Health", "Set-up"):
         console.page.get_by_role("tab", name=name).tap()
         expect(console.page.get_by_role("tabpanel", name=name)).to_be_visible()
         assert console.page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -18,6 +18,7 @@ from roomears.common.manifest import read_manifest
 from roomears.common.rig import load_rig
 from roomears.common.states import read_states
 from roomears.common.tape import Tape
+from roomears.common.transcript import Transcript, Utterance
 from roomears.common.updates import LiveTalker, NodeStatus, Status, Update
 from roomears.console.library import Library
 from roomears.console.live import Live
@@ -65,6 +66,21 @@ def status(state):
     return Status(
         time_s=0, zero_utc_s=0, method="", output="", ring=[], lap_ms=None, delay_ms=None, nodes=nodes, talkers=[]
     )
+
+
+def test_a_tab_is_sent_each_utterance_once_and_a_late_one_all_of_them(network):
+    live, _, client = network
+    first, second = (Utterance(talker=1, start_s=at, end_s=at + 1, text=f"at {at}") for at in (5, 2))
+    assert not client.state()["can"]["words"] and client.get("/api/download/transcript.txt").status == 404
+    with client.tab() as tab:
+        assert tab.next("words")["utterances"] == []
+        for said in first, second:
+            live.watch(Transcript(utterances=[said], missing=[(said.end_s, said.end_s + 1)]))
+            news = tab.next("words")
+            assert (news["is_all"], news["utterances"]) == (False, [said.model_dump()])
+    with client.tab() as tab:
+        news = tab.next("words")
+        assert (len(news["utterances"]), news["missing"]) == (2, [[3, 4], [6, 7]]) and tab.state["can"]["words"]
 
 
 def test_the_last_seconds_of_audio_can_be_had_with_their_revisions(network):

@@ -1,7 +1,8 @@
 // The link to the server. It comes back by itself, and keeps one wish in flight: the latest wins.
 import { batch, effect, untracked } from "@preact/signals";
-import type { Failure, MapsReply, State, Turns } from "../generated/contract";
+import type { Failure, MapsReply, State, Turns, Words } from "../generated/contract";
 import { connection, isLive, isTurnedAway, maps, mapsFailure, part, phase, state } from "../model/session";
+import { takeWords } from "../model/transcript";
 import { takeTurns } from "../model/turns";
 import { wish } from "../model/wish";
 import { address } from "./http";
@@ -51,7 +52,7 @@ class Link {
     this.sendWish();
   }
 
-  private take(message: State | Turns | MapsReply | Failure) {
+  private take(message: State | Turns | Words | MapsReply | Failure) {
     if (message.type === "state") {
       state.value = message;
       connection.value = "open";
@@ -60,6 +61,8 @@ class Link {
       isTurnedAway.value = false;
     } else if (message.type === "turns") {
       takeTurns(message);
+    } else if (message.type === "words") {
+      takeWords(message);
     } else {
       if (message.type === "maps") maps.value = message;
       mapsFailure.value = message.type === "failure" ? message.error : "";

@@ -74,9 +74,9 @@ export const SHORTCUTS: { keys: string[]; meaning: string; bindings?: Bindings }
     },
   },
   {
-    keys: ["T", "F", "H", "S"],
-    meaning: "Talkers, Fusion, Health, Set-up",
-    bindings: { t: open("talkers"), f: open("fusion"), h: open("health"), s: open("setup") },
+    keys: ["T", "W", "F", "H", "S"],
+    meaning: "Talkers, Words, Fusion, Health, Set-up",
+    bindings: { t: open("talkers"), w: open("words"), f: open("fusion"), h: open("health"), s: open("setup") },
   },
   { keys: ["Ctrl", "Z"], meaning: "Undo a name or a merge", bindings: { "$mod+z": undo } },
   { keys: ["+", "−", "Home"], meaning: "On the plan: zoom, or fit. Arrows pan" },

@@ -3,7 +3,7 @@ import { computed, signal } from "@preact/signals";
 import { drawnNodes, isPlaced } from "./layout";
 import { can, maps, steady } from "./session";
 
-export type Tab = "talkers" | "fusion" | "health" | "setup";
+export type Tab = "talkers" | "words" | "fusion" | "health" | "setup";
 export type View = "floor" | "directions" | "compare";
 export type Layer = "rays" | "uncertain" | "trails";
 

@@ -8,9 +8,11 @@ import { FusionPanel } from "./FusionPanel";
 import { HealthPanel } from "./HealthPanel";
 import { SetupPanel } from "./SetupPanel";
 import { TalkersPanel } from "./TalkersPanel";
+import { WordsPanel } from "./WordsPanel";
 
 const TABS = {
   talkers: { label: "Talkers", Body: TalkersPanel },
+  words: { label: "Words", Body: WordsPanel },
   fusion: { label: "Fusion", Body: FusionPanel },
   health: { label: "Health", Body: HealthPanel },
   setup: { label: "Set-up", Body: SetupPanel },

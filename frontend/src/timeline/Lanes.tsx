@@ -7,6 +7,7 @@ import { chooseSpan, chosenSpan, cursorS } from "../model/time";
 import { byStop, turns } from "../model/turns";
 import { counted } from "../model/words";
 import { drag } from "../widgets/gestures";
+import { Captions } from "./Captions";
 import { type TimeScale, timeAt } from "./Ruler";
 
 const CLICK_PIXELS = 4;
@@ -50,17 +51,21 @@ export function Lanes({ x, width }: { x: TimeScale; width: number }) {
       {roster.value.map((talker) => {
         const own = turns.value.get(talker.id) ?? [];
         return (
-          <svg
+          <div
             key={talker.id}
             class={`lane ${heardTalkers.value.includes(talker) ? "" : "unheard"}`}
             style={coloursOf(talker.id)}
-            viewBox={`0 -0.3 ${width} 1.6`}
-            preserveAspectRatio="none"
-            role="img"
-            aria-label={`${nameOf(talker)} has ${counted(own.length, "turn")}`}
           >
-            <path d={bars(own, x, width)} />
-          </svg>
+            <svg
+              viewBox={`0 -0.3 ${width} 1.6`}
+              preserveAspectRatio="none"
+              role="img"
+              aria-label={`${nameOf(talker)} has ${counted(own.length, "turn")}`}
+            >
+              <path d={bars(own, x, width)} />
+            </svg>
+            <Captions id={talker.id} x={x} width={width} />
+          </div>
         );
       })}
       {roster.value.length === 0 && <p class="lane hint">Turns appear here as people speak.</p>}

@@ -1,6 +1,7 @@
 import { scaleLinear } from "d3-scale";
 import { useEffect } from "preact/hooks";
 import { hear } from "../audio/player";
+import { can } from "../model/session";
 import { nameOf, roster } from "../model/talkers";
 import { showsSpectrogram } from "../model/view";
 import { Badge } from "../widgets/pieces";
@@ -16,7 +17,7 @@ export function Timeline() {
   return (
     <section class="timeline" aria-label="Who spoke when">
       <Transport />
-      <div class={`score ${roster.value.length > 6 ? "crowded" : ""}`}>
+      <div class={`score ${roster.value.length > 6 ? "crowded" : ""} ${can.value?.words ? "worded" : ""}`}>
         <div class="names">
           <h2 class="ruler">Who spoke when</h2>
           {showsSpectrogram.value && <p class="spectrogram hint">{spectrogramTitle}</p>}

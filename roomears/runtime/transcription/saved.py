@@ -22,7 +22,7 @@ from roomears.dsp.units import RATE, Floats
 from roomears.runtime.transcription.clips import MARGIN, Clip, Read, turn_clips
 from roomears.runtime.transcription.models import DEFAULT_MODEL, Model
 from roomears.runtime.transcription.reader import Ear, Reader
-from roomears.runtime.transcription.recogniser import Recogniser
+from roomears.runtime.transcription.recogniser import Recogniser, RecogniserError
 from roomears.runtime.transcription.windows import packed
 
 Progress = Callable[[str, float], None]
@@ -104,6 +104,14 @@ def read_voices(
     if reader.trouble:
         logging.getLogger(__name__).warning("Warning: %s.", reader.trouble)
     return reader.blank.extended(*pieces)
+
+
+def text_in(audio: Floats, recogniser: Ear, turns: Sequence[Span] | None = None) -> str:
+    """What one signal says in these turns, or in all of it. This is for measuring, so a failure is raised."""
+    voice = Voice(1, lambda start, stop: audio[start:stop], [(0, len(audio) / RATE)] if turns is None else turns)
+    if (found := read_voices([voice], len(audio), recogniser)).missing:
+        raise RecogniserError("some of the speech was not transcribed")
+    return found.text_of(voice.id)
 
 
 def _clips(voice: Voice, voices: list[Voice], length: int) -> Iterator[Clip]:

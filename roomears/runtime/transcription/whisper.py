@@ -113,6 +113,7 @@ def _gist(error: Exception) -> str:
 def _serve() -> None:
     # Without these, ONNX Runtime and the hub's client report on their use.
     os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads would crowd out the one that they wait for
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints
 
