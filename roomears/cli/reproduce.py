@@ -10,6 +10,7 @@ from roomears.cli.places import unused
 from roomears.cli.text import say, table
 from roomears.common.errors import InputError
 from roomears.reproduce.catalogue import EXPERIMENTS
+from roomears.runtime.transcription.models import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from roomears.reproduce.trials import Trials
@@ -23,6 +24,7 @@ def reproduce(
     voices: Annotated[
         Path | None, typer.Option(metavar="DIR", help="One audio file for each voice. By default, synthesised ones.")
     ] = None,
+    model: Annotated[str, typer.Option(metavar="NAME|DIR", help="The Whisper model, for recognition.")] = DEFAULT_MODEL,
     listed: Annotated[bool, typer.Option("--list", help="Only list the experiments.")] = False,
 ) -> None:
     """Run the papers' experiments in simulated rooms, and write tables and plots with their values beside ours."""
@@ -33,7 +35,7 @@ def reproduce(
     from roomears.reproduce.trials import Trials
     from roomears.sim.voices import clip_names, voices_in
 
-    trials = Trials(quick, seed, voices_in(voices) if voices else clip_names())
+    trials = Trials(quick, seed, voices_in(voices) if voices else clip_names(), model)
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:

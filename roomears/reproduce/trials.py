@@ -9,6 +9,7 @@ from scipy.signal import oaconvolve
 
 from roomears.common.errors import InputError
 from roomears.dsp.units import RATE, Floats
+from roomears.runtime.transcription.models import DEFAULT_MODEL
 from roomears.sim.acoustics import Acoustics, Size
 from roomears.sim.voices import clip_names, load_voice
 
@@ -22,6 +23,7 @@ class Trials:
     quick: bool = False
     seed: int = 0
     voices: list[str] = field(default_factory=clip_names)
+    model: str = DEFAULT_MODEL  # the recogniser's
 
     def pick(self, full: Choice, quick: Choice) -> Choice:
         return quick if self.quick else full
