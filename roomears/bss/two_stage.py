@@ -6,7 +6,6 @@ once, and both are on one side of the pair, which cannot tell front from back.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -76,7 +75,8 @@ class TwoStage:
     later. `settings` go to `learn`. Output lags input by up to `latency_s`.
 
     The thesis leaves each block's order to chance. Here the source whose TDOA is nearest to one that an output last had
-    stays on that output, and a newcomer takes the other. `last` is the latest block, in that order.
+    stays on that output, and a newcomer takes the other. In a room that echoes, talkers who are near each other
+    still change outputs now and then. `last` is the latest block, in that order.
     """
 
     def __init__(
@@ -90,7 +90,7 @@ class TwoStage:
     ) -> None:
         rate, block_s = checks.number(rate, "rate", 4000, 384_000), checks.number(block_s, "block_s", 0.25, 600)
         self._hop = round(rate * (block_s if hop_s is None else checks.number(hop_s, "hop_s", 0.1, block_s)))
-        self._learn: Callable[[Floats], Block] = partial(learn, mics=mics, rate=rate, **settings)
+        self._learn: Callable[[Floats], Block] = lambda audio: learn(audio, mics, rate=rate, **settings)
         taps = 2 * len(self._learn(np.zeros((2, 1))).demixing) - 2  # bad settings are refused now, not a block later
         self._block = round(rate * block_s)
         self._extra = (self._block - self._hop + 1) // 2

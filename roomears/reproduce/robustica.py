@@ -150,14 +150,14 @@ def _solvers(bench: _Bench) -> _Part:
         Claim(
             "V.A",
             "With dominance profiles, the iterative search and k-means do equally well.",
-            f"Their SIRs differ by at most {gap:.2f} dB",
+            f"Their SIRs differ by at most {gap:.2f} dB. With two sources the profiles are opposites, so both agree",
             bool(gap < _SAME_DB),
         ),
         Claim(
             "IV.B, figure 4",
-            "k-means costs less than the iterative search.",
+            "k-means costs less than the iterative search (taken as a tenth less, since times vary).",
             f"{kmeans_ms:.1f} against {iterative_ms:.1f} ms of CPU, on the longest signal",
-            bool(kmeans_ms < iterative_ms),
+            bool(kmeans_ms < 0.9 * iterative_ms),
         ),
     ]
     caption = f"Figures 2 to 4: the six solvers in Test1, with frames of {frame} samples"

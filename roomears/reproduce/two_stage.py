@@ -80,18 +80,18 @@ def _scores(mixture: Mixture, tracks: Floats, taps: int) -> Floats:
 
 
 def _claims(task: str, scores: Scores) -> list[Claim]:
-    plain = [own[:, measure] for own in scores.values() for measure in (0, 1)]
-    outliers, single = sum(map(_outliers, plain)), sum(_modes(own) == 1 for own in plain)
+    each = [values for own in scores.values() for values in own.T]
+    outliers, single = sum(map(_outliers, each)), sum(_modes(own) == 1 for own in each)
     spread = np.mean([own.std(axis=0) for own in scores.values()], axis=0)
     sir = {spacing_m: own[:, 0].mean() for spacing_m, own in scores.items()}
     chance = 2 * np.hypot(*(scores[own][:, 0].std() / np.sqrt(len(scores[own])) for own in (min(sir), max(sir))))
     return [
         Claim(
             f"9.3, {task}",
-            "The system is steady: SIR and SDR have no outliers, and each has one mode.",
-            f"{outliers} figures lie {_FAR_OUT:g} interquartile ranges out, and {single} of {len(plain)} "
+            "The system is steady: SIR and SDR, plain and A-weighted, have no outliers, and each has one mode.",
+            f"{outliers} figures lie {_FAR_OUT:g} interquartile ranges out, and {single} of {len(each)} "
             "distributions have one mode",
-            not outliers and single == len(plain),
+            not outliers and single == len(each),
         ),
         Claim(
             f"9.3, {task}",
