@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from roomears.dsp.algebra import TINY, adjoint, multiply, solve
-from roomears.dsp.cells import powers
+from roomears.dsp.algebra import TINY, adjoint, correlate, identity, multiply, principal_axes, solve
+from roomears.dsp.cells import powers, scaled
 from roomears.dsp.compiled import kernel, spread
 from roomears.dsp.lanes import (
     WIDTH,
@@ -29,6 +29,40 @@ _STEP = 0.6
 _ALPHA = 0.8
 _REACH = 3  # frames
 _LEAST_LEVEL = 1e-4
+_LEAST_POWER = 1e-6
+
+
+class Learner:
+    """One array's H, for spectra of unit power in each bin. With spare microphones it works on principal components."""
+
+    def __init__(self, spectra: Floats, sources: int) -> None:
+        tiles, mics = spectra.shape[:2]
+        self._axes = principal_axes(correlate(spectra, spectra), sources) if mics > sources else identity(tiles, mics)
+        self._inputs = self.outputs = multiply(self._axes, spectra)
+        self._mixing = identity(tiles, sources)
+
+    def step(self, weights: Floats | None) -> None:
+        """With no Ψ it is the plain natural gradient."""
+        if weights is None:
+            weights = np.ones((*self.outputs.shape[:3], WIDTH), np.float32)
+        self._use(step(self._mixing, self.outputs, weights))
+
+    def weights(self) -> Floats:
+        return wiener_weights(self.outputs)
+
+    def state_vectors(self) -> Floats:
+        """(tile, microphone, source)."""
+        return multiply(adjoint(self._axes), self._mixing)
+
+    def resume(self, vectors: Floats) -> None:
+        """Go on from other spectra's state vectors. Outputs of unit power keep the steps from growing without bound."""
+        mixing = multiply(self._axes, vectors)
+        self._use(scaled(mixing, 1 / np.sqrt(powers(mixing).sum(axis=1, keepdims=True) + np.float32(TINY))))
+        levels = np.sqrt(powers(self.outputs).mean(axis=2) + np.float32(_LEAST_POWER))
+        self._use(scaled(self._mixing, levels[:, None]))
+
+    def _use(self, mixing: Floats) -> None:
+        self._mixing, self.outputs = mixing, outputs(mixing, self._inputs)
 
 
 def outputs(mixing: Floats, spectra: Floats) -> Floats:

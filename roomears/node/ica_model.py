@@ -4,7 +4,7 @@ import numpy as np
 
 from roomears.common.messages import RoundOrder, States, Token
 from roomears.dsp import count, ica
-from roomears.dsp.algebra import TINY, adjoint, correlate, identity, multiply, principal_axes
+from roomears.dsp.algebra import TINY
 from roomears.dsp.cells import lane_means, powers, scaled
 from roomears.dsp.lanes import WIDTH
 from roomears.dsp.stft import THESIS, Stft
@@ -13,7 +13,6 @@ from roomears.dsp.units import Floats
 
 _LIVE = Stft(THESIS.frame, 512)
 _LIVE_STEPS = 2  # in each turn
-_LEAST_POWER = 1e-6
 
 
 class IcaModel:
@@ -27,33 +26,19 @@ class IcaModel:
         self._spectra = scaled(spectra, 1 / level)
 
     def begin(self, order: RoundOrder) -> tuple[int, ...]:
-        self._epoch = order.epoch
-        tiles, mics = self._spectra.shape[:2]
-        self._axes = identity(tiles, mics)
-        if mics > order.classes:
-            self._axes = principal_axes(correlate(self._spectra, self._spectra), order.classes)
-        self._inputs = self._outputs = multiply(self._axes, self._spectra)
-        self._mixing = identity(tiles, order.classes)
-        return *self._inputs.shape[:3], WIDTH
+        self._epoch, self._learner = order.epoch, ica.Learner(self._spectra, order.classes)
+        return *self._learner.outputs.shape[:3], WIDTH
 
     def turn(self, token: Token | None, starts_lap: bool) -> tuple[Floats, None]:
-        return self._stepped(
-            np.ones((*self._inputs.shape[:3], WIDTH), np.float32) if token is None else token.psi
-        ), None
+        return self._stepped(None if token is None else token.psi), None
 
     def report(self, node: str, token: Token, ends_round: bool) -> States:
-        return States(node=node, epoch=self._epoch, vectors=self._state_vectors())
+        return States(node=node, epoch=self._epoch, vectors=self._learner.state_vectors())
 
-    def _stepped(self, weights: Floats) -> Floats:
+    def _stepped(self, weights: Floats | None) -> Floats:
         for _ in range(self._steps):
-            self._use(ica.step(self._mixing, self._outputs, weights))
-        return ica.wiener_weights(self._outputs)
-
-    def _use(self, mixing: Floats) -> None:
-        self._mixing, self._outputs = mixing, ica.outputs(mixing, self._inputs)
-
-    def _state_vectors(self) -> Floats:
-        return multiply(adjoint(self._axes), self._mixing)
+            self._learner.step(weights)
+        return self._learner.weights()
 
 
 class WarmIcaModel(IcaModel):
@@ -74,25 +59,18 @@ class WarmIcaModel(IcaModel):
     def begin(self, order: RoundOrder) -> tuple[int, ...]:
         tiles, classes, frames, _ = super().begin(order)
         if self._learnt is not None and self._learnt.shape[1:3] == (self._spectra.shape[1], classes):
-            self._resume(self._learnt)
+            self._learner.resume(self._learnt)
         else:
             self._learnt = None
         return tiles // WIDTH, classes, -(-frames // 2), WIDTH
 
     def turn(self, token: Token | None, starts_lap: bool) -> tuple[Floats, None]:
         if token is None:
-            weights = ica.wiener_weights(self._outputs)
+            weights = self._learner.weights()
         else:
-            coarse = untile_real(token.psi.clip(0, 1)).repeat(2, axis=2)[:, :, : self._outputs.shape[2]]
+            coarse = untile_real(token.psi.clip(0, 1)).repeat(2, axis=2)[:, :, : self._learner.outputs.shape[2]]
             weights = coarse[..., None].repeat(WIDTH, axis=-1)
         psi = self._stepped(weights)
         if self._steps:
-            self._learnt = self._state_vectors()
+            self._learnt = self._learner.state_vectors()
         return tile_real(lane_means(psi)[:, :, ::2, 0]), None
-
-    def _resume(self, vectors: Floats) -> None:
-        """The window's axes and levels are new. Outputs of unit power keep the steps from growing without bound."""
-        mixing = multiply(self._axes, vectors)
-        self._use(scaled(mixing, 1 / np.sqrt(powers(mixing).sum(axis=1, keepdims=True) + np.float32(TINY))))
-        levels = np.sqrt(powers(self._outputs).mean(axis=2) + np.float32(_LEAST_POWER))
-        self._use(scaled(self._mixing, levels[:, None]))
