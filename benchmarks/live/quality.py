@@ -30,7 +30,8 @@ class Tail(Scene):
         return self.whole.mixture(*self._span(start, stop))
 
     def image(self, talker: int, start: int = 0, stop: int | None = None, mics: slice = slice(None)) -> Floats:
-        return self.whole.image(self.talkers[talker], *self._span(start, stop), mics)
+        loudspeakers = range(len(self.whole.scenario.talkers), len(self.whole.scenario.sources))
+        return self.whole.image([*self.talkers, *loudspeakers][talker], *self._span(start, stop), mics)
 
     def _span(self, start: int, stop: int | None) -> tuple[int, int]:
         return start + self.skipped, (self.scenario.length if stop is None else stop) + self.skipped

@@ -26,6 +26,9 @@ def demo(
         Path | None,
         typer.Option(metavar="DIR", help=f"The folder for the result. By default a new one, {DEFAULT_FOLDER}."),
     ] = None,
+    television: Annotated[
+        bool, typer.Option("--television", help="Add a television that talks as loudly as the people, and cancel it.")
+    ] = False,
     transcribe: Transcribe = False,
     model: Model = None,
     language: Language = None,
@@ -50,8 +53,10 @@ def demo(
         recognising(transcribe, model, language) as recogniser,
     ):
         say("Simulating a room with several talkers and unsynchronised arrays. The voices are synthesised.")
+        if television:
+            say("A television talks too. Its signal is known, so it is cancelled, and is not counted as a talker.")
         say("The first run also compiles the kernels; later runs are much quicker.\n")
-        rig_path, result = _render_and_separate(folder, overwrite)
+        rig_path, result = _render_and_separate(folder, overwrite, television)
         show_result(result, folder)
         add_transcript(folder, recogniser)
         if recogniser:
@@ -62,13 +67,13 @@ def demo(
             serve_result(folder, rig_path, access)
 
 
-def _render_and_separate(folder: Path, overwrite: bool) -> tuple[Path, "Result"]:
+def _render_and_separate(folder: Path, overwrite: bool, television: bool) -> tuple[Path, "Result"]:
     from roomears.sim.demo import render_demo
 
     is_new = not folder.exists()
     recordings = unused(folder / "recordings")
     try:
-        rig_path = Path(render_demo(recordings))
+        rig_path = Path(render_demo(recordings, television))
         return rig_path, separate_into(folder, overwrite, [rig_path])
     except BaseException:
         shutil.rmtree(recordings, ignore_errors=True)
@@ -83,6 +88,8 @@ def _say_what_to_try(result: "Result", folder: Path, rig_path: Path) -> None:
 
     say("\nListen first to what one array heard, with everyone at once:")
     say(f"  {rig_path.with_name((result.rig.nodes[0].file or rig_path).name)}")
+    for loudspeaker in result.rig.loudspeakers:
+        say(f"and to what the {loudspeaker.name} played:\n  {rig_path.with_name(loudspeaker.paths[0].name)}")
     say("then to each talker alone:")
     for talker in result.talkers:
         say(f"  {folder / track_name(talker.id)}")

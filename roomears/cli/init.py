@@ -28,6 +28,12 @@ def init(
             "such as circle-6-radius-46mm. It may be repeated.",
         ),
     ] = None,
+    loudspeaker: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A recording or a node that is what a loudspeaker plays. It may be repeated."
+        ),
+    ] = None,
     network: Annotated[bool, typer.Option("--network", help="Take the nodes of a running network.")] = False,
     key: KeyFile = None,
     coordinator: CoordinatorAt = None,
@@ -47,7 +53,8 @@ def init(
     path = out or (folder or Path()) / "rig.toml"
     first_rig.check_free(path)
     nodes = first_rig.from_network(coordinator, key) if is_live else _recorded(folder or Path(), path)
-    first_rig.assign_arrays(nodes, array or [])
+    first_rig.mark_loudspeakers(nodes, loudspeaker or [])
+    first_rig.assign_arrays([node for node in nodes if not node.is_loudspeaker], array or [])
     first_rig.check_drafts(nodes)
     first_rig.write_rig(path, draft_text(nodes, _calibrate(Path(path.name))))
     _say_what_is_next(nodes, path, is_live)
@@ -74,6 +81,7 @@ def _say_what_is_next(nodes: "list[NodeDraft]", path: Path, is_live: bool) -> No
     for node in nodes:
         files = f" in {len(node.files)} files" * (len(node.files) > 1)
         say(f"  {node.name}: {node.remark}{files}; {_array_of(node)}")
+    nodes = [node for node in nodes if not node.is_loudspeaker]
     mics = sum(len(node.preset.mics) if node.preset else node.channels or 0 for node in nodes)
     if mics > MAX_MICS_IN_ALL and not is_live:
         say(f"Warning: that is {mics} microphones, and the limit is {MAX_MICS_IN_ALL}. Remove some nodes.", True)
@@ -85,6 +93,8 @@ def _say_what_is_next(nodes: "list[NodeDraft]", path: Path, is_live: bool) -> No
 
 
 def _array_of(node: "NodeDraft") -> str:
+    if node.is_loudspeaker:
+        return "a loudspeaker's reference"
     if node.preset:
         return node.preset.name + ", taking its channels to be the microphones alone" * node.has_only_microphones
     if node.channels == 1:

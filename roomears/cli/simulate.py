@@ -36,11 +36,15 @@ from roomears.common.errors import InputError
 from roomears.runtime.network.address import THIS_MACHINE
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from roomears.common.rig import Rig
+    from roomears.common.rig_tables import Input
     from roomears.console.live import Live
     from roomears.coordinator.live.events import Event
     from roomears.sim import Scenario
     from roomears.sim.live.launcher import Simulation
+    from roomears.sim.values import Recorded
 
 _OUTAGE = "NAME@S[:BACK_AT]"
 
@@ -96,7 +100,7 @@ def simulate(
         from roomears.sim.live.mishaps import parse_link, parse_outages
 
         options, link = Options(talkers, method, output, latency_s=latency).for_live(rig), parse_link(loss, delay)
-        outages = parse_outages(crash or [], cut or [], [node.name for node in rig.nodes])
+        outages = parse_outages(crash or [], cut or [], [own.name for own in _players(rig)])
         access = stack.enter_context(listening(console_host, console_port, console_cert, console_key, no_console))
         words = stack.enter_context(transcribing_live(transcribe, model, language))
         live = stack.enter_context(serving_live(access, out, user.say, log.say))
@@ -155,6 +159,13 @@ def _rig_or_scenario(source: str, seed: int | None, seconds: float | None, voice
     return rig
 
 
+def _players(rig: "Rig | Scenario") -> "Sequence[Input | Recorded]":
+    """Those that get a process each."""
+    from roomears.sim import Scenario
+
+    return rig.recorded if isinstance(rig, Scenario) else [*rig.nodes, *rig.loudspeakers]
+
+
 def _is_scenario(source: str) -> bool:
     from roomears.common.tomlfile import parse_toml
 
@@ -182,7 +193,7 @@ def _with_files(rig: "Rig | Scenario", source: Path, out: Path, user: Outlet) ->
 
 
 def _welcome(simulation: "Simulation") -> str:
-    length_s = simulation.end_s - min(cue.start_s for cue in simulation.playlist.values())
+    length_s = simulation.end_s - simulation.start_s
     reach = f"--coordinator {simulation.address} --key {shlex.quote(str(simulation.key))}"
     return (
         f"Playing {length_s:.1f} s through {', '.join(simulation.playlist)}. Ctrl-C stops it. Meanwhile:\n"

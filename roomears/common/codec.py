@@ -13,7 +13,7 @@ import msgpack
 import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from roomears.common.membership import Membership, Sound
+from roomears.common.membership import Membership, Playback, Reference, Sound
 from roomears.common.messages import Message, Record, States, Token
 from roomears.common.rig import NodeSpec
 from roomears.common.soundings import Layout
@@ -26,7 +26,9 @@ _HEAD = _MARK + bytes([VERSION])
 _ARRAY = 1
 _TYPES = {8: "i1", 16: "<i2", 32: "<f4"}
 _COMPACT_BITS: dict[type, dict[str, int]] = {
-    Sound: {"audio": 16},
+    Sound: {"audio": 16, "echo": 16},
+    Reference: {"audio": 16},
+    Playback: {"audio": 16},
     LiveTalker: {"audio": 16},
     Token: {"psi": 8},
     States: {"matrices": 8, "weights": 8},
@@ -91,7 +93,7 @@ def _compact(value: BaseModel | np.ndarray | np.generic) -> Any:
     plain = _plain(value)
     if not (bits := _COMPACT_BITS.get(type(value))):
         return plain
-    return plain | {name: _rounded(plain[name], bits[name]) for name in bits if plain[name] is not None}
+    return plain | {name: _rounded(plain[name], bits[name]) for name in bits if plain.get(name) is not None}
 
 
 def _rounded(array: np.ndarray, bits: int) -> msgpack.ExtType:

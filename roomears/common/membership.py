@@ -9,14 +9,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
 
+from roomears.common.limits import MAX_REFERENCES
 from roomears.common.messages import Record, Table
 from roomears.common.rig import MAX_MICS, MAX_NODES, Name, NodeSpec
-from roomears.dsp.units import RATE
+from roomears.dsp.units import RATE, Floats
 
 BEAT_S = 0.25
-LONGEST_SOUND = RATE
+SHORTEST_SOUND, LONGEST_SOUND = 512, RATE
+STILL_PLAYING = 2 * RATE  # after a reference's last sound
 RING_MICS = 8  # the most of a node's that its local model uses
 
+Part = Literal["audio", "echo", "raw"]  # raw is both together
 Count = Annotated[int, Field(ge=0, lt=2**48)]
 Seconds = Annotated[float, Field(gt=-1e10, lt=1e10)]
 Port = Annotated[int, Field(ge=1, le=65535)]
@@ -77,7 +80,9 @@ class Neighbour(Record):
 
 
 class Beat(Record):
-    """To a node: its part of the rig, and what to do."""
+    """To a node: its part of the rig, and what to do. The device of a `loudspeaker` has only its reference."""
+
+    OPT_IN = ("loudspeaker",)
 
     kind: Literal["beat"] = "beat"
     instance: Count  # drawn at random when the coordinator starts
@@ -86,6 +91,7 @@ class Beat(Record):
     muted: bool
     most_mics: NonNegativeInt  # to send
     neighbours: list[Neighbour] = Field(max_length=2)  # to knock at: its successor, and one that it failed to reach
+    loudspeaker: bool = False
 
 
 class Refusal(Record):
@@ -102,10 +108,9 @@ class Knock(Record):
     node: Name
 
 
-class Sound(Record):
-    """From a node: its next samples at 16 kHz. A new `take` counts from zero again, after samples were lost."""
+class Piece(Record):
+    """A node's next samples at 16 kHz. A new `take` counts from zero again, after samples were lost."""
 
-    kind: Literal["sound"] = "sound"
     take: Count
     start: Count
     clock_s: Seconds  # when the last sample was taken
@@ -124,5 +129,63 @@ class Sound(Record):
     def stop(self) -> int:
         return self.start + int(self.audio.shape[1])
 
+    def part(self, part: Part) -> Floats:
+        return 0 * self.audio if part == "echo" else self.audio
 
-Membership = Pulse | Beat | Refusal | Knock | Sound
+
+class Sound(Piece):
+    """From a node. `echo` is what it has taken out of `audio`, after a `Playback`."""
+
+    OPT_IN = ("echo",)
+
+    kind: Literal["sound"] = "sound"
+    echo: Table | None = None
+
+    @model_validator(mode="after")
+    def _check_echo(self) -> Self:
+        if self.echo is not None and self.echo.shape != self.audio.shape:
+            raise ValueError("echo should have the shape of audio")
+        return self
+
+    def part(self, part: Part) -> Floats:
+        if self.echo is None or part == "audio":
+            return super().part(part)
+        return self.echo if part == "echo" else self.audio + self.echo
+
+
+class Reference(Piece):
+    """From a node, while a loudspeaker plays: its reference channels, counted as its sounds are."""
+
+    kind: Literal["reference"] = "reference"
+
+
+class PlaybackOffer(Record):
+    """To a node, while a loudspeaker plays. One that does not know it ignores it."""
+
+    kind: Literal["playback offer"] = "playback offer"
+
+
+class PlaybackRequest(Record):
+    """From a node that can cancel, in answer."""
+
+    kind: Literal["playback request"] = "playback request"
+
+
+class Playback(Record):
+    """To a node: all references at its own samples. With no `audio`, nothing plays any more."""
+
+    kind: Literal["playback"] = "playback"
+    take: Count
+    start: Count
+    audio: Table | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.audio is not None and not (
+            0 < len(self.audio) <= MAX_REFERENCES and 0 < self.audio.shape[1] <= LONGEST_SOUND
+        ):
+            raise ValueError(f"audio should have 1 to {MAX_REFERENCES} rows, of at most one second")
+        return self
+
+
+Membership = Pulse | Beat | Refusal | Knock | Sound | Reference | PlaybackOffer | PlaybackRequest | Playback

@@ -25,6 +25,12 @@ _POSE = [
     "# position = [1.0, 1.0, 1.0]  # its centre; [x, y] if you do not know its height",
     "# yaw_deg = 0  # how far its own +x is turned from the room's",
 ]
+_LOUDSPEAKER = [
+    "# If a loudspeaker plays, give its signal as a node's 'reference_channels', or as a file or a device of its own:",
+    "# [[loudspeaker]]",
+    '# name = "television"',
+    '# file = "television.wav"',
+]
 
 
 @dataclass
@@ -36,6 +42,7 @@ class NodeDraft:
     files: list[str] = field(default_factory=list)
     channels: int | None = None
     preset: Preset | None = None
+    is_loudspeaker: bool = False
 
     @property
     def has_only_microphones(self) -> bool:
@@ -52,7 +59,9 @@ class NodeDraft:
 
 def draft_text(nodes: list[NodeDraft], calibrate: str) -> str:
     """`calibrate` is the command that finds the poses."""
-    tables = ["\n".join(["[[node]]", *_recording(node), *_layout(node), *_POSE, ""]) for node in nodes]
+    arrays = [["[[node]]", *_recording(own), *_layout(own), *_POSE] for own in nodes if not own.is_loudspeaker]
+    loudspeakers = [["[[loudspeaker]]", *_recording(own)] for own in nodes if own.is_loudspeaker]
+    tables = ["\n".join([*lines, ""]) for lines in arrays + (loudspeakers or [_LOUDSPEAKER])]
     return "\n".join([_HEAD.format(calibrate=calibrate), *tables])
 
 

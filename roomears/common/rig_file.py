@@ -14,6 +14,7 @@ from tomlkit.items import Array, Null, Table
 from roomears.common.atomic import replace_file
 from roomears.common.errors import InputError
 from roomears.common.rig import NodeSpec, Number, Point, Rig, Room, load_rig
+from roomears.common.rig_tables import Input
 from roomears.common.rig_values import as_typed
 from roomears.common.tomlfile import did_you_mean, explain, parse_toml, with_paths_escaped
 from roomears.common.tomltext import to_toml
@@ -72,7 +73,8 @@ def rewritten(source: Path | None, target: Path, rig: Rig, remarks: Mapping[str,
 
     `remarks` become comments on the nodes' positions.
     """
-    typed = {node.name: node for node in load_rig(source).nodes} if source else {}
+    old = load_rig(source) if source else Rig.model_construct(nodes=[])
+    typed = {node.name: node for node in old.nodes}
     moves = bool(source and source.absolute().parent.resolve() != target.absolute().parent.resolve())
 
     def edit(table: Any, node: NodeSpec) -> None:
@@ -82,15 +84,25 @@ def rewritten(source: Path | None, target: Path, rig: Rig, remarks: Mapping[str,
         elif before.channels != node.channels:
             table.pop("channels", None)
             _add(table, "channels", node.channels)
-        if moves and (paths := [_from(target, path) for path in node.paths]):
-            table["files" if "files" in table else "file"] = paths if node.files else paths[0]
+        if moves:
+            _repoint(table, node, target)
         if node.name in remarks and isinstance(table, Table) and not table["position"].trivia.comment:
             table["position"].comment(remarks[node.name])
 
     text = _with_layout(with_paths_escaped(source.read_bytes().decode()) if source else "", rig)
     text = _with_layout(text, rig, edit, keeps_room=rig.room is not None)
+    if moves and old.loudspeakers:
+        document = tomlkit.parse(text.removeprefix(_BOM))
+        for table, own in zip(document.get("loudspeaker", []), old.loudspeakers, strict=True):
+            _repoint(table, own, target)
+        text = _BOM * text.startswith(_BOM) + document.as_string()
     _checked(tomllib.loads(text.removeprefix(_BOM)), f"{target} was not written")
     return text
+
+
+def _repoint(table: Any, spec: Input, target: Path) -> None:
+    if paths := [_from(target, path) for path in spec.paths]:
+        table["files" if "files" in table else "file"] = paths if spec.files else paths[0]
 
 
 def _from(rig_file: Path, path: Path) -> str:

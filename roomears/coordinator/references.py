@@ -24,7 +24,7 @@ class References:
     def __init__(self, rig: Rig) -> None:
         self.faults: list[Fault] = []
         self._owners = {own.name: own.name for own in rig.loudspeakers}  # by the name that its letters go to
-        self._clocks: dict[str, ClockMap] = {}
+        self.clocks: dict[str, ClockMap] = {}
         self._lengths: dict[str, int] = {}
 
     def find(self, surveys: dict[str, Survey], clocks: dict[str, ClockMap], mends: Mends) -> Exchange[None]:
@@ -43,7 +43,7 @@ class References:
                 what = f"the references have over {MAX_REFERENCES} channels in all"
                 self._note(owner, what, "Give each loudspeaker's reference only once.")
             elif clock := clocks.get(owner) or (yield from _sought(survey, clocks, mends)):
-                self._clocks[name], self._lengths[name], room = clock, survey.length, room - len(survey.live)
+                self.clocks[name], self._lengths[name], room = clock, survey.length, room - len(survey.live)
             else:
                 fix = "Check that it is what was played, in this room and at this time."
                 self._note(owner, "no node heard its reference", fix)
@@ -51,23 +51,23 @@ class References:
     def during(self, number: int, block: Block) -> Exchange[Floats | None]:
         """All channels that play, from `RUN_UP` before the block and `LEAD` early. None if there are none."""
         start, stop = block.start - RUN_UP + LEAD, block.stop + LEAD
-        names = [name for name in self._clocks if self._overlaps(name, start, stop)]
+        names = [name for name in self.clocks if self._overlaps(name, start, stop)]
         if not names:
             return None
-        orders = {name: BlockOrder(block=number, start=start, stop=stop, clock=self._clocks[name]) for name in names}
+        orders = {name: BlockOrder(block=number, start=start, stop=stop, clock=self.clocks[name]) for name in names}
         reports = yield [Letter(name, order) for name, order in orders.items()]
         rows = np.concatenate([reports[name].audio for name in names])
         return rows[playing] if (playing := np.ptp(rows, axis=1) > 1e-3).any() else None
 
     def cover(self, block: Block) -> bool:
         """Whether it is known what every loudspeaker played, all through the block."""
-        spans = {name: clock.node_samples([block.start, block.stop]) for name, clock in self._clocks.items()}
+        spans = {name: clock.node_samples([block.start, block.stop]) for name, clock in self.clocks.items()}
         return all(
             first > -_UNNOTICED and last < self._lengths[name] + _UNNOTICED for name, (first, last) in spans.items()
         )
 
     def _overlaps(self, name: str, start: int, stop: int) -> bool:
-        first, last = self._clocks[name].node_samples([start, stop])
+        first, last = self.clocks[name].node_samples([start, stop])
         return bool(first < self._lengths[name] and last > 0)
 
     def _note(self, owner: str, what: str, fix: str) -> None:

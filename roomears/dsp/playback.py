@@ -14,6 +14,7 @@ from roomears.dsp.stft import SHORT
 from roomears.dsp.tiles import analyse
 from roomears.dsp.units import RATE, Flags, Floats, Integers
 
+_SILENT_POWER = 1e-7  # -70 dB from full scale: no more than a loopback's own hiss
 _BAND_HZ = 150, 4000
 _SYLLABLES = round(0.6 * RATE / SHORT.hop)  # frames. Slower changes are turns, which two sounds may well share
 _RINGING = round(0.25 * RATE / SHORT.hop)
@@ -22,12 +23,18 @@ _FAINT_DB = -24.0, -12.0
 _LOAD = 1e-3
 
 
-def are_played(tracks: Floats, echoes: Floats, reference: Floats) -> Flags:
+def is_playing(block: Floats) -> bool:
+    """Whether any channel of a piece of a reference holds more than silence."""
+    with np.errstate(all="ignore"):
+        return bool(block.any() and (np.nan_to_num(block).var(axis=1) > _SILENT_POWER).any())
+
+
+def are_played(tracks: Floats, echoes: Floats, reference: Floats, lenience: float = 1.0) -> Flags:
     """Which tracks are of a loudspeaker. `echoes` are what was cancelled at each one's microphone.
 
-    The fainter a track is beside that, the less it has to follow the reference.
+    The fainter a track is beside that, the less it has to follow the reference. So it is with a `lenience` under one.
     """
-    by_chance = max(_FOLLOWS, _CHANCE_IN_A_SECOND / (tracks.shape[1] / RATE) ** 0.5)
+    by_chance = lenience * max(_FOLLOWS, _CHANCE_IN_A_SECOND / (tracks.shape[1] / RATE) ** 0.5)
     return np.asarray(following(tracks, reference) > np.interp(level_db(tracks, echoes), _FAINT_DB, [0, by_chance]))
 
 

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from roomears.common.membership import BEAT_S, Beat, Knock, Neighbour, Pulse, Sound
+from roomears.common.membership import BEAT_S, Beat, Knock, Neighbour, Playback, PlaybackOffer, PlaybackRequest, Pulse
 from roomears.common.messages import BlockOrder, Letter, Record, RoundOrder, Token
 from roomears.common.rig import MAX_MICS, NodeSpec
 from roomears.dsp.units import Floats
+from roomears.node.loopback import Loopback
 from roomears.node.microphones import Microphones
 from roomears.node.ring import Member
 
@@ -41,7 +42,7 @@ class LiveNode:
         self._beat: Beat | None = None
         self._retired: int | None = None
         self._beat_s = self._pulse_s = -math.inf
-        self._microphones = Microphones()
+        self._microphones, self._loopback = Microphones(), Loopback()
         self._member = Member(name)
         self._steps: deque[Step] = deque(maxlen=_MOST_STEPS)  # on overload the oldest go, and so does their round
         self._knocks_s: dict[str, float] = {}
@@ -72,9 +73,14 @@ class LiveNode:
         `follows` is false if samples were lost since the last call.
         """
         if self._beat is None or self._beat.muted:
-            self._microphones.forget()
+            self._forget_audio()
             return []
-        sounds: list[Sound] = self._microphones.hear(self._beat.part, audio, rate, now_s, follows, self._beat.most_mics)
+        part, most = self._beat.part, self._beat.most_mics
+        sounds = (
+            self._loopback.hear(part, audio, rate, now_s, follows)
+            if self._beat.loudspeaker
+            else self._microphones.hear(part, audio, rate, now_s, follows, most)
+        )
         return [Letter(None, sound) for sound in sounds] if self.joined(now_s) else []
 
     def handle(self, message: Record, now_s: float) -> list[Letter]:
@@ -84,6 +90,10 @@ class LiveNode:
                 return self._obey(message, now_s)
             case _ if not self._is_working(now_s):
                 pass
+            case PlaybackOffer():
+                return [Letter(None, PlaybackRequest())]
+            case Playback() if self._beat:
+                return [Letter(None, sound) for sound in self._microphones.cancel(message, self._beat.most_mics)]
             case BlockOrder() if (audio := self._microphones.block(message)) is not None:
                 self._steps.append(partial(self._member.load, message.block, audio))
             case RoundOrder() if message.warm:
@@ -112,6 +122,10 @@ class LiveNode:
     def leave(self, now_s: float) -> list[Letter]:
         return [self._pulse(now_s, leaving=True)]
 
+    def _forget_audio(self) -> None:
+        self._microphones.forget()
+        self._loopback.forget()
+
     def _is_working(self, now_s: float) -> bool:
         return self.joined(now_s) and not self.muted
 
@@ -127,7 +141,7 @@ class LiveNode:
         if beat.muted or (self._beat and self._beat.instance != beat.instance):  # a new coordinator counts afresh
             self._member = Member(self.name)
             self._steps.clear()
-            self._microphones.forget()
+            self._forget_audio()
         if self.coordinator != beat.instance:
             self._retired = self.coordinator
         self._beat, self._beat_s = beat, now_s
@@ -135,15 +149,16 @@ class LiveNode:
         return [self._pulse(now_s, beat.clock_s), *knocks]
 
     def _pulse(self, now_s: float, echo_s: float | None = None, leaving: bool = False) -> Letter:
-        self._pulse_s, health, microphones = now_s, self.health, self._microphones
-        is_stale = self.muted or (health.fault and microphones.level_db(now_s) is None)
-        faults = ([health.fault[:1000]] if health.fault else []) + ([] if is_stale else microphones.faults)
+        self._pulse_s, health = now_s, self.health
+        device = self._loopback if self._beat and self._beat.loudspeaker else self._microphones
+        is_stale = self.muted or (health.fault and device.level_db(now_s) is None)
+        faults = ([health.fault[:1000]] if health.fault else []) + ([] if is_stale else device.faults)
         pulse = self._card(
             clock_s=now_s,
             echo_s=echo_s,
-            wiring=microphones.wiring,
+            wiring=self._microphones.wiring,
             muted=self.muted,
-            level_db=microphones.level_db(now_s),
+            level_db=device.level_db(now_s),
             lost_s=health.lost_s,
             load=health.load,
             heard=self._heard(now_s),

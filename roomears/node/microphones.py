@@ -5,15 +5,17 @@ import math
 import numpy as np
 
 from roomears.common.aligning import aligned, own_span
-from roomears.common.membership import LONGEST_SOUND, RING_MICS, Sound, Wiring
+from roomears.common.limits import MAX_REFERENCES
+from roomears.common.membership import LONGEST_SOUND, RING_MICS, SHORTEST_SOUND, Piece, Playback, Sound, Wiring
 from roomears.common.messages import BlockOrder
 from roomears.common.rig import NodeSpec
 from roomears.dsp import hum
 from roomears.dsp.units import RATE, Floats
+from roomears.node.canceller import Canceller
+from roomears.node.loopback import ReferenceTape
 from roomears.node.tape import Tape
 from roomears.node.watch import Watch
 
-_SHORTEST_SOUND = 512
 _HISTORY = 8 * RATE
 _HUM_MEMORY, _HUM_REFIT = 4 * RATE, RATE // 2
 _LEVEL_S = 0.25
@@ -29,6 +31,7 @@ class Microphones:
         self._setting: object = None
         self._tape: Tape | None = None
         self._power, self._heard_s = 0.0, -math.inf
+        self._reference = ReferenceTape()
 
     def forget(self) -> None:
         self._tape, self._heard_s = None, -math.inf
@@ -36,8 +39,8 @@ class Microphones:
     def level_db(self, now_s: float) -> float | None:
         return round(10 * math.log10(self._power + 1e-12), 1) if now_s - self._heard_s < 1 else None
 
-    def hear(self, part: NodeSpec, audio: Floats, rate: float, now_s: float, follows: bool, most: int) -> list[Sound]:
-        """The sounds that are due, of at most `most` microphones."""
+    def hear(self, part: NodeSpec, audio: Floats, rate: float, now_s: float, follows: bool, most: int) -> list[Piece]:
+        """The sounds that are due, of at most `most` microphones, and the references."""
         if (setting := (part, rate, len(audio))) != self._setting:
             self._setting = setting
             self._wire(part, len(audio))
@@ -46,22 +49,28 @@ class Microphones:
         if self._tape is None or not follows or self._is_rescaled:
             self._tape, self._take, self._sent = Tape(rate, self.wiring.mics), self._take + 1, 0
             self._is_rescaled = False
+            self._canceller.begin_take()
             self._hum: tuple[int, hum.Hum] | None = None  # with the sample that it counts from
         tape = self._tape
         own = tape.numbers(audio[self._channels])
         self._survey(own, tape.record(own, last=False))
         if self._is_rescaled:
             return []
-        sounds, mics = [], self.wiring.chosen(most)
-        while tape.stop - self._sent >= _SHORTEST_SOUND:
-            stop = min(tape.stop, self._sent + LONGEST_SOUND)
-            samples = self._centred(self._without_hum(tape, self._sent, stop))[list(mics)]
-            if mics:
-                at_s = now_s - (tape.stop - stop) / RATE
-                sounds.append(Sound(take=self._take, start=self._sent, clock_s=at_s, mics=mics, audio=samples))
-            self._sent, self._heard_s = stop, now_s
+        heard, self._newest_s = self._canceller.heard, now_s
+        while tape.stop - heard.stop >= SHORTEST_SOUND:
+            stop, self._heard_s = min(tape.stop, heard.stop + LONGEST_SOUND), now_s
+            heard.record(self._centred(self._without_hum(tape, heard.stop, stop)), last=False)
         tape.forget_before(tape.stop - _HISTORY)
-        return sounds
+        played = part.reference_channels[:MAX_REFERENCES]
+        references = self._reference.hear(audio[played], rate, self._take, now_s) if played else []
+        return [*self._sounds(tape, most), *references]
+
+    def cancel(self, playback: Playback, most: int) -> list[Sound]:
+        """The sounds that were waiting for this."""
+        if self._tape is None or self._is_rescaled or playback.take != self._take:
+            return []
+        self._canceller.take(playback)
+        return self._sounds(self._tape, most)
 
     def block(self, order: BlockOrder) -> Floats | None:
         """The ring's microphones on the shared clock; None if the tape does not hold them."""
@@ -75,8 +84,25 @@ class Microphones:
         audio -= audio.mean(axis=1, keepdims=True)
         if self._watch.mains_hz and self._hum:
             audio -= self._hum[1].sound(start - self._hum[0], stop - self._hum[0])[list(mics)]
-        audio *= self._watch.scales[list(mics), None] / np.float32(math.sqrt(self._power) + 1e-9)
+        level = np.float32(math.sqrt(self._power) + 1e-9)
+        audio *= self._watch.scales[list(mics), None] / level
+        if (echo := self._canceller.echo(start, stop)) is not None:
+            audio -= echo[list(mics)] / level
         return aligned(audio, start, order.clock, order.start, order.stop)
+
+    def _sounds(self, tape: Tape, most: int) -> list[Sound]:
+        sounds, mics, ready = [], self.wiring.chosen(most), self._canceller.advance()
+        while ready - self._sent >= SHORTEST_SOUND // 2:
+            start, self._sent = self._sent, min(ready, self._sent + LONGEST_SOUND)
+            sounds += [self._sound(tape, mics, start, self._sent)] if mics else []
+        self._canceller.forget_before(self._sent)
+        return sounds
+
+    def _sound(self, tape: Tape, mics: tuple[int, ...], start: int, stop: int) -> Sound:
+        audio, at_s = self._canceller.heard.read(list(mics), start, stop), self._newest_s - (tape.stop - stop) / RATE
+        if (echo := self._canceller.echo(start, stop)) is not None:
+            audio -= (echo := echo[list(mics)])
+        return Sound(take=self._take, start=start, clock_s=at_s, mics=mics, audio=audio, echo=echo)
 
     def _wire(self, part: NodeSpec, channels: int) -> None:
         self._tape, self.wiring, self.faults = None, Wiring(), []
@@ -88,6 +114,7 @@ class Microphones:
         count = len(self._channels)
         self.wiring = Wiring(mics=count, live=tuple(range(count)))
         self._dc: Floats | None = None
+        self._canceller = Canceller(count)
         self._watch = Watch(self._channels, None if part.mics is None else np.array(part.mics, np.float32))
 
     def _survey(self, own: Floats, audio: Floats) -> None:

@@ -3,18 +3,11 @@
 import numpy as np
 
 from roomears.common.messages import SurveyOrder
+from roomears.dsp.playback import is_playing
 from roomears.dsp.units import Floats
 from roomears.node.checks import Checks
 from roomears.node.node import Node
 from roomears.node.surveyor import Surveyor, Verdict, find_exact_copies
-
-_SILENT_POWER = 1e-7  # -70 dB from full scale: no more than a loopback's own hiss
-
-
-def is_playing(block: Floats) -> bool:
-    """Whether any channel of a piece of a reference holds more than silence."""
-    with np.errstate(all="ignore"):
-        return bool(block.any() and (np.nan_to_num(block).var(axis=1) > _SILENT_POWER).any())
 
 
 class _ReferenceSurveyor(Surveyor):

@@ -40,14 +40,24 @@ def from_network(coordinator: str | None, key: Path | None) -> list[NodeDraft]:
     return [NodeDraft(node.name, _remark(node.state, node.host)) for node in status.nodes]
 
 
+def mark_loudspeakers(nodes: list[NodeDraft], names: Sequence[str]) -> None:
+    """Each is a recording's or a node's name, with or without a file's suffix."""
+    by_name = {node.name: node for node in nodes}
+    for name in names:
+        if not (node := by_name.get(name) or by_name.get(Path(name).stem)):
+            raise InputError(f"--loudspeaker names {name!r}, which was not found.{_advice(name, list(by_name))}")
+        node.is_loudspeaker = True
+    if all(node.is_loudspeaker for node in nodes):
+        raise InputError("--loudspeaker leaves no recording of microphones. Name only what was played.")
+
+
 def assign_arrays(nodes: list[NodeDraft], choices: Sequence[str]) -> None:
     """Each choice is NODE=ARRAY, or an ARRAY for all the remaining nodes that it fits."""
     by_name = {node.name: node for node in nodes}
     for name, _, array in sorted((choice.rpartition("=") for choice in choices), key=lambda parts: not parts[0]):
         preset = _preset(array)
         if name and name not in by_name:
-            advice = did_you_mean(name, list(by_name)) or f" The nodes are: {', '.join(by_name)}."
-            raise InputError(f"--array names the node {name!r}, which was not found.{advice}")
+            raise InputError(f"--array names the node {name!r}, which was not found.{_advice(name, list(by_name))}")
         open_nodes = [by_name[name]] if name else [node for node in nodes if node.preset is None]
         fitting = [node for node in open_nodes if node.takes(preset)]
         if not fitting:
@@ -76,8 +86,17 @@ def write_rig(path: Path, text: str) -> None:
 
 def check_drafts(nodes: list[NodeDraft]) -> None:
     """Refuses what would not load, such as a shape of an impossible size."""
-    tables = [{"name": node.name, "array": node.preset and node.preset.name} for node in nodes]
-    validated({"node": tables}, Rig, "--array")
+    arrays = [{"name": own.name, "array": own.preset and own.preset.name} for own in nodes if not own.is_loudspeaker]
+    validated({"node": arrays}, Rig, "--array")
+    validated(
+        {"node": arrays, "loudspeaker": [{"name": own.name} for own in nodes if own.is_loudspeaker]},
+        Rig,
+        "--loudspeaker",
+    )
+
+
+def _advice(name: str, names: list[str]) -> str:
+    return did_you_mean(name, names) or f" The nodes are: {', '.join(names)}."
 
 
 def _create(path: Path, data: bytes) -> None:

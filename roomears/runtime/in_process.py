@@ -11,9 +11,10 @@ from roomears.common.messages import Letter, Record, Report, Survey, SurveyOrder
 from roomears.common.result import Result
 from roomears.coordinator.coordinator import Coordinator
 from roomears.dsp.compiled import each
+from roomears.dsp.playback import is_playing
 from roomears.dsp.units import Floats
 from roomears.node.node import Node
-from roomears.node.reference import ReferenceNode, is_playing
+from roomears.node.reference import ReferenceNode
 from roomears.node.ring import Kind
 from roomears.runtime.recordings import Recording
 

@@ -28,7 +28,7 @@ def method(monkeypatch, tmp_path):
         progress("[/clocks]", 0.5)
         return double.act()
 
-    def render_demo(folder):
+    def render_demo(folder, television):
         folder.mkdir(parents=True)
         (folder / "rig.toml").touch()
         return folder / "rig.toml"

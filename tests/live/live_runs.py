@@ -68,15 +68,19 @@ class Run:
         return np.array([(at_s, *own.position[:2]) for at_s, own in told if own.position])
 
 
-def play(scene, options=None, rig=True, known=(), prepare=None, late_s=None, until_s=None, **network_options):
+def play(
+    scene, options=None, rig=True, known=(), prepare=None, late_s=None, until_s=None, raw=False, **network_options
+):
     """`rig` is True for the scene's own. `prepare` plans mishaps. `late_s` is by node, a delay its device hides."""
     rig, scenario = load_rig(scene.rig) if rig is True else rig or None, scene.scenario
     feeds = {}
-    for node, path in zip(scenario.nodes, scene.recordings, strict=True):
-        audio = soundfile.read(path, dtype="float32", always_2d=True)[0].T
+    for node in scenario.recorded:
+        audio = soundfile.read(scene.folder / node.file_name, dtype="float32", always_2d=True)[0].T
         feeds[node.name] = Feed(audio, node.rate_hz, node.offset_s + (late_s or {}).get(node.name, 0))
     options = options or Options()
-    network = VirtualNetwork(lambda at: LiveCoordinator(rig, options, at, known=known), feeds, **network_options)
+    network = VirtualNetwork(
+        lambda at: LiveCoordinator(rig, options, at, known=known, raw=raw), feeds, **network_options
+    )
     if prepare:
         prepare(network)
     run = Run(scene)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import cast
 
 from roomears.common.faults import Fault
-from roomears.common.membership import BEAT_S, Beat, Pulse, Refusal, Sound
+from roomears.common.limits import MAX_REFERENCES
+from roomears.common.membership import BEAT_S, Beat, Piece, PlaybackRequest, Pulse, Reference, Refusal, Sound
 from roomears.common.messages import Record, States
 from roomears.common.rig import Rig
 from roomears.common.soundings import AskLayout, Layout
@@ -21,6 +22,8 @@ from roomears.dsp.units import RATE
 
 _STRANGER = "it is not in the rig, so it has no position. Add it to the rig, or correct its --name"
 _UNRELATED = "its sound matches no other node's. Check that it is in the same room, and that its device is a microphone"
+_UNHEARD = "no node hears what it plays. Check that its device is the loopback of a loudspeaker in this room"
+_CROWDED_OUT = f"its reference is not cancelled, since over {MAX_REFERENCES} channels would play. Give each only once"
 
 
 class LiveCoordinator:
@@ -45,6 +48,7 @@ class LiveCoordinator:
         self._separator = Separator(rig, options, list(known))
         self._beat_s, self._beats = -math.inf, 0
         self._has_rig = rig is not None
+        self._crowded_out: set[str] = set()
 
     @property
     def zero_s(self) -> float:
@@ -54,7 +58,11 @@ class LiveCoordinator:
     @property
     def rig(self) -> Rig:
         """The rig's nodes and then all others that have joined, so perhaps none."""
-        return Rig.model_construct(room=self._separator.room, nodes=list(self._members.parts.values()))
+        return Rig.model_construct(
+            room=self._separator.room,
+            nodes=list(self._members.arrays.values()),
+            loudspeakers=self._members.loudspeakers,
+        )
 
     def bookmark(self, now_s: float) -> Callable[[], int | None]:
         """Tells at any later time which sample from zero was taken now; None until a node has sent audio."""
@@ -90,6 +98,10 @@ class LiveCoordinator:
                 return self._mute(peer, message, now_s)
             case Sound() if (member := self._members.at(peer)) and member.part.name not in self.muted:
                 return self._sound(member, message, now_s)
+            case Reference() if (member := self._members.at(peer)) and member.part.name not in self.muted:
+                return self._reference(member, message, now_s)
+            case PlaybackRequest() if member := self._members.at(peer):
+                self._separator.relay.ask(member.part.name, member.pulse.instance)
             case States() if member := self._members.at(peer):
                 if finished := self._pacer.take(member.part.name, message, now_s):
                     self._separator.take_round(finished)
@@ -101,7 +113,10 @@ class LiveCoordinator:
             events += self._part_with(member, "stopped answering")
         present = self._members.present()
         heard = {name: own for name, own in present.items() if name not in self.muted}
-        self._separator.attend({name: (own.part, own.wiring) for name, own in heard.items()}, self._members.parts)
+        arrays = self._members.arrays
+        self._separator.attend({name: (own.part, own.wiring) for name, own in heard.items() if name in arrays}, arrays)
+        self._separator.with_audio = {name for name, own in heard.items() if own.pulse.level_db is not None}
+        events += self._playbacks(heard, now_s)
         events += self._separator.tick(now_s)
         for name in self.muted:
             self._separator.excuse(name)
@@ -153,7 +168,9 @@ class LiveCoordinator:
             if not (member := self._members.get(fault.node))
             or not fault.is_explained_by(Fault.of_sentence(fault.node, said) for said in member.faults)
         ]
-        return [(name, _UNRELATED) for name in self._separator.unrelated] + faults
+        return [
+            (name, _UNHEARD if self._members.is_loudspeaker(name) else _UNRELATED) for name in self._separator.unrelated
+        ] + faults
 
     def _fit_for_ring(self, present: dict[str, Member], now_s: float) -> list[str]:
         """A round needs a whole block of each node, so a node that keeps losing samples would stop all rounds."""
@@ -191,13 +208,26 @@ class LiveCoordinator:
         return events
 
     def _sound(self, member: Member, sound: Sound, now_s: float) -> list[Event]:
-        if not member.could_send(sound):
+        if not member.could_send(sound) or self._members.is_loudspeaker(member.part.name):
             return []
         name, timeline = member.part.name, self._separator.timeline
-        taken_s = min(member.our_time_s(sound.clock_s), now_s)
-        if not timeline.hear(name, member.pulse.instance, sound, max(taken_s, now_s - 60)) or not self.raw:
+        if not timeline.hear(name, member.pulse.instance, sound, _taken_s(member, sound, now_s)) or not self.raw:
             return []
         return [timeline.raw(name, sound, max(member.pulse.wiring.mics, max(sound.mics) + 1), self._separator.zero)]
+
+    def _reference(self, member: Member, reference: Reference, now_s: float) -> list[Event]:
+        name, relay = member.part.name, self._separator.relay
+        if not relay.has_room(name, reference):
+            is_news, self._crowded_out = name not in self._crowded_out, self._crowded_out | {name}
+            return [Notice(f"Node {name}: {_CROWDED_OUT}.", warning=True)] * is_news
+        taken_s = _taken_s(member, reference, now_s) if self._members.is_loudspeaker(name) else None
+        if not relay.hear(name, member.pulse.instance, reference, taken_s) or not self.raw:
+            return []
+        return [relay.raw(name, reference, self._separator.zero)]
+
+    def _playbacks(self, heard: dict[str, Member], now_s: float) -> list[Event]:
+        letters = self._separator.relay.letters({name: own.pulse.instance for name, own in heard.items()}, now_s)
+        return [Reply(heard[cast(str, name)].peer, message) for name, message in letters]
 
     def _mute(self, peer: Peer, request: Mute, now_s: float) -> list[Event]:
         name = request.node
@@ -222,6 +252,7 @@ class LiveCoordinator:
             clock_s=now_s,
             part=member.part,
             muted=name in self.muted,
+            loudspeaker=self._members.is_loudspeaker(name),
             most_mics=self._separator.most_mics(self.raw),
             neighbours=[address for target in targets if target and (address := target.address())],
         )
@@ -249,11 +280,16 @@ class LiveCoordinator:
             load=pulse.load,
             round_trip_ms=_ms(member.round_trip_s),
             faults=member.faults
+            + [_CROWDED_OUT] * (name in self._crowded_out)
             + [_STRANGER] * self._members.is_stranger(name)
             + [what for node, what in self._heard_faults() if node == name]
             + [self._unreachable(link) for link in self._route.failed if link[0] == name],
             **clock,
         )
+
+
+def _taken_s(member: Member, piece: Piece, now_s: float) -> float:
+    return max(min(member.our_time_s(piece.clock_s), now_s), now_s - 60)
 
 
 def _ms(seconds: float | None) -> float | None:

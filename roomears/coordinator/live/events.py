@@ -50,6 +50,7 @@ class RawAudio:
     mics: tuple[int, ...]
     of: int
     audio: Floats
+    is_reference: bool = False  # then the rows are what a loudspeaker played
 
 
 @dataclass(frozen=True)

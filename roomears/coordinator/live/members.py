@@ -84,8 +84,21 @@ class Members:
 
     def __init__(self, rig: Rig | None) -> None:
         self.parts = {node.name: node for node in rig.nodes} if rig else {}
+        self.loudspeakers = rig.loudspeakers if rig else []
+        self._only_play = {
+            own.name: NodeSpec(name=own.name, device=own.device, channels=own.channels) for own in self.loudspeakers
+        }
+        self.parts |= self._only_play
         self._in_rig = set(self.parts)
         self._members: dict[str, Member] = {}
+
+    @property
+    def arrays(self) -> dict[str, NodeSpec]:
+        """The parts of those that have microphones."""
+        return {name: part for name, part in self.parts.items() if not self.is_loudspeaker(name)}
+
+    def is_loudspeaker(self, name: str) -> bool:
+        return name in self._only_play
 
     def get(self, name: str) -> Member | None:
         return self._members.get(name)

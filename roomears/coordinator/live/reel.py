@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from roomears.common.aligning import aligned, own_span
-from roomears.common.membership import Sound
+from roomears.common.membership import Part, Piece
 from roomears.common.timeline import ClockMap
 from roomears.dsp.units import RATE, Floats
 from roomears.dsp.warp import MARGIN
+
+__all__ = ["HISTORY", "Channels", "Part", "Reel", "read_all", "rows_of"]
 
 HISTORY = 16 * RATE
 _MOST_SOUNDS = 2048
@@ -23,9 +25,10 @@ class Reel:
 
     serial: int
     clock: ClockMap
-    sounds: tuple[Sound, ...]
+    sounds: tuple[Piece, ...]
+    part: Part = "audio"  # which `read` gives
 
-    def with_sound(self, sound: Sound) -> "Reel":
+    def with_sound(self, sound: Piece) -> "Reel":
         """No sample is held twice, so that `HISTORY` bounds the memory."""
         sounds = self.sounds[-_MOST_SOUNDS:]
         if sound.start >= sounds[-1].stop:
@@ -71,7 +74,7 @@ class Reel:
                 break
             if (low := max(sound.start, first)) < (high := min(sound.stop, last)):
                 piece, into = (
-                    sound.audio[:, low - sound.start : high - sound.start],
+                    sound.part(self.part)[:, low - sound.start : high - sound.start],
                     audio[:, low - first : high - first],
                 )
                 if sound.mics == mics:

@@ -17,6 +17,8 @@ from roomears.coordinator.live.herald import Herald
 from roomears.coordinator.live.lookout import Lookout
 from roomears.coordinator.live.pacer import BLOCK, Classes, Round, Terms
 from roomears.coordinator.live.reel import Reel
+from roomears.coordinator.live.relay import Relay
+from roomears.coordinator.live.screen import Loudspeakers
 from roomears.coordinator.live.siting import Sited, Siting
 from roomears.coordinator.live.slow_path import Findings, Lesson, SlowPath
 from roomears.coordinator.live.thesis.states import FRAMES
@@ -46,6 +48,8 @@ def _stft_for(options: Options) -> Stft:
 class Separator:
     def __init__(self, rig: Rig | None, options: Options, known: list[LiveTalker]) -> None:
         self.timeline = Timeline()
+        self.relay = Relay(self.timeline)
+        self.with_audio: set[str] = set()  # those whose devices are heard, loudspeakers' too
         self.delay_s: float | None = None
         self.unrelated: list[str] = []
         self._classes = Classes()
@@ -131,7 +135,7 @@ class Separator:
         channels = {
             name: Wiring.model_construct(live=reels[name].mics).chosen(most) for name in list(reels)[:_NODES_IN_FILTERS]
         }
-        lesson = Lesson(self._rig, reels, channels, wirings, self._rounds, stop)
+        lesson = Lesson(self._rig, reels, channels, wirings, self._rounds, stop, self._loudspeakers(stop * hop))
         self._learnt_to, self._rounds = stop, []
         return partial(self._slow.step, lesson)
 
@@ -142,6 +146,8 @@ class Separator:
         findings = cast(Findings, outcome)
         for name, clock in findings.clocks.items():
             self.timeline.adjust(name, findings.serials[name], clock)
+        for name, (serial, clock) in findings.loopbacks.items():
+            self.relay.loopbacks.adjust(name, serial, clock)
         self._classes, self.unrelated = findings.classes, findings.unrelated
         self._fast.use(findings.recipe, findings.serials)
         self._rough, talkers = findings.talkers, [self.siting.refined(talker) for talker in findings.talkers]
@@ -160,6 +166,13 @@ class Separator:
         if (first := self.timeline.first_sample(name)) is None:
             return {}
         return {"offset_s": (first - self.zero) / RATE, "drift_ppm": self.timeline.reels[name].clock.drift_ppm}
+
+    def _loudspeakers(self, position: int) -> Loudspeakers:
+        reels, playing = self.relay.reels, self.relay.playing(position)
+        is_missing = bool(reels.keys() - self.with_audio) or any(reels[name].span[1] < position for name in playing)
+        return Loudspeakers(
+            reels, playing, [name for name in playing if name in self.relay.loopbacks.reels], is_missing
+        )
 
     def _mics_in_output(self) -> int:
         in_all = _MICS_FOR_MASKS if self._options.output == "mask" else _MICS_IN_ALL

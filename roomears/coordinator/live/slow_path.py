@@ -17,6 +17,7 @@ from roomears.coordinator.live.learning.memory import Memory
 from roomears.coordinator.live.pacer import Classes, Round
 from roomears.coordinator.live.reel import Channels, Reel
 from roomears.coordinator.live.renderer import Piece, Renderer
+from roomears.coordinator.live.screen import Loudspeakers, Screen
 from roomears.coordinator.live.stereo.stager import Stager
 from roomears.coordinator.live.thesis.guides import IcaGuides
 from roomears.coordinator.live.thesis.masker import Masker
@@ -46,6 +47,7 @@ class Lesson:
     wirings: dict[str, Wiring]
     rounds: list[Round]
     stop: int
+    loudspeakers: Loudspeakers
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Findings:
     classes: Classes
     recipe: Recipe | None
     again: dict[int, Piece]  # the last few seconds, by that recipe
+    loopbacks: dict[str, tuple[int, ClockMap]]  # the clocks that change, each with its reel's serial
 
 
 def _learner(options: Options, memory: Memory, finder: Finder, tracker: Tracker) -> Learner | Masker | Stager:
@@ -74,6 +77,7 @@ class SlowPath:
         self._options, self._stft = options, stft
         self._drifts, self._finder = Drifts(), Finder()
         self._tracker = Tracker(self._finder, known, options.talkers)
+        self._screen, self._loopback_drifts = Screen(self._finder, self._tracker), Drifts()
         self._dead: set[str] = set()
         self._failed_s = -math.inf
         self._forget_sound()
@@ -115,27 +119,49 @@ class SlowPath:
         learner.before_reading(lesson.stop)
         frames = lesson.stop - memory.stop
         memory.read(reels, lesson.stop, bool(clocks))
-        has_learnt, before = learner.step(reels, lesson.rounds, frames), self._recipe
+        has_learnt, before = learner.step(reels, lesson.rounds, frames), self._screen.shown(self._recipe)
         if has_learnt or old_rows is not None:
             self._recipe = learner.recipe()
+        self._screen.review(memory, reels, self._recipe, lesson.loudspeakers)
+        recipe, hidden = self._screen.shown(self._recipe), self._screen.hidden
         time_s = memory.stop_s + _AHEAD_S
         mistakes, self._tracker.mistakes = self._tracker.mistakes, []
         return Findings(
             {name: reel.serial for name, reel in reels.items()},
             clocks,
-            self._drifts.unrelated(),
-            self._tracker.talkers(time_s),
+            self._drifts.unrelated() + [own for own in self._loopback_drifts.unrelated() if own not in lesson.reels],
+            [talker for talker in self._tracker.talkers(time_s) if talker.id not in hidden],
             mistakes,
             self._classes(lesson.wirings, time_s),
-            self._recipe,
-            self._again(self._recipe, before) if self._recipe and has_learnt else {},
+            recipe,
+            self._again(recipe, before) if recipe and has_learnt else {},
+            self._loopback_clocks(lesson),
         )
 
     def _clocks(self, lesson: Lesson) -> dict[str, ClockMap]:
-        memory, hop = self._memory, self._memory.stft.hop
-        pivot = max((lesson.stop - memory.size) * hop, 0)
-        is_sounding = memory.stop_s - self._learner.sounded_s < _LATELY_S
-        return self._drifts.revise(lesson.reels, lesson.rig.nodes[0].name, pivot, lesson.stop * hop, is_sounding)
+        """From the sound as it was heard: a loudspeaker serves as well as a talker, but not once cancelled."""
+        is_sounding = self._memory.stop_s - self._learner.sounded_s < _LATELY_S or bool(lesson.loudspeakers.playing)
+        reels = {name: replace(reel, part="raw") for name, reel in lesson.reels.items()}
+        return self._drifts.revise(reels, lesson.rig.nodes[0].name, *self._span(lesson), is_sounding)
+
+    def _loopback_clocks(self, lesson: Lesson) -> dict[str, tuple[int, ClockMap]]:
+        """Each is measured against the first node that is there, and moves no node's."""
+        if not (reels := {name: lesson.loudspeakers.reels[name] for name in lesson.loudspeakers.loopbacks}):
+            return {}
+        (anchor, reel), (pivot, stop) = next(iter(lesson.reels.items())), self._span(lesson)
+        clocks = self._loopback_drifts.revise({anchor: replace(reel, part="raw")} | reels, anchor, pivot, stop, True)
+        return {
+            name: (
+                reels[name].serial,
+                ClockMap.line(pivot, float(own.node_samples(pivot)), own.drift_ppm + reel.clock.drift_ppm),
+            )
+            for name, own in clocks.items()
+            if name != anchor
+        }
+
+    def _span(self, lesson: Lesson) -> tuple[int, int]:
+        hop = self._memory.stft.hop
+        return max((lesson.stop - self._memory.size) * hop, 0), lesson.stop * hop
 
     def _again(self, recipe: Recipe, before: Recipe | None) -> dict[int, Piece]:
         memory, stft = self._memory, self._memory.stft

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from statistics import median
 
-from roomears.common.membership import Sound
+from roomears.common.membership import Piece
 from roomears.common.timeline import ClockMap
 from roomears.coordinator.live.events import RawAudio
 from roomears.coordinator.live.reel import HISTORY, Reel
@@ -42,12 +42,16 @@ class Timeline:
     def first_sample(self, name: str) -> float | None:
         return self._sources[name].first_sample if name in self._sources else None
 
+    def take_of(self, name: str) -> tuple[int, int]:
+        """The instance and the take that its reel is of."""
+        return self._sources[name].take
+
     def broke_within(self, name: str, samples: int) -> bool:
         """Whether the node's take follows a break, and is still shorter than this."""
         first, last = self.reels[name].span
         return not self._sources[name].is_first and last - first < samples
 
-    def hear(self, name: str, instance: int, sound: Sound, taken_s: float) -> bool:
+    def hear(self, name: str, instance: int, sound: Piece, taken_s: float) -> bool:
         """`taken_s` is when its last sample was taken. Returns whether the sound was of use."""
         if self.origin_s is None:
             self.origin_s = taken_s - (sound.stop - sound.start) / RATE
@@ -60,9 +64,9 @@ class Timeline:
         self._start_take(name, instance, sound, taken_s)
         return True
 
-    def raw(self, name: str, sound: Sound, of: int, zero: int) -> RawAudio:
+    def raw(self, name: str, sound: Piece, of: int, zero: int) -> RawAudio:
         time_s = (float(self.reels[name].clock.timeline_samples(sound.start)) - zero) / RATE
-        return RawAudio(name, self._sources[name].earlier + sound.start, time_s, sound.mics, of, sound.audio)
+        return RawAudio(name, self._sources[name].earlier + sound.start, time_s, sound.mics, of, sound.part("raw"))
 
     def adjust(self, name: str, serial: int, clock: ClockMap) -> None:
         """Take a better clock for this take, if it is still running."""
@@ -78,7 +82,7 @@ class Timeline:
         self.reels.pop(name, None)
         self._sources.pop(name, None)
 
-    def _continue_take(self, name: str, sound: Sound, taken_s: float) -> bool:
+    def _continue_take(self, name: str, sound: Piece, taken_s: float) -> bool:
         """Unless the sound is not where its time says. A time may be late for a while, but it cannot be early.
 
         Either the times or the refinement from sound may be the wrong one, so a take may lie anywhere between them.
@@ -101,7 +105,7 @@ class Timeline:
             votes_s = [own.origin_s for own in self._sources.values() if own.taken_s > taken_s - _PATIENCE_S]
             self.origin_s += _FOLLOWING * (median([self.origin_s, *votes_s]) - self.origin_s) / len(votes_s)
 
-    def _start_take(self, name: str, instance: int, sound: Sound, taken_s: float) -> None:
+    def _start_take(self, name: str, instance: int, sound: Piece, taken_s: float) -> None:
         old, source, stop = self.reels.get(name), self._sources.get(name), round(self.position(taken_s))
         clock = ClockMap.line(stop, sound.stop, old.clock.drift_ppm if old else 0.0)
         earlier = -sound.start if sound.start > HISTORY else 0  # the users' zero may be put at the first sample

@@ -34,7 +34,8 @@ class Account:
         self._method, self._output = status.method, status.output
         if status.zero_utc_s is not None:
             self._zero_utc = datetime.fromtimestamp(round(status.zero_utc_s + self._start_s, 3), UTC)
-        for node in status.nodes:
+        loudspeakers = {own.name for own in self.rig.loudspeakers} if self.rig else set()
+        for node in (node for node in status.nodes if node.name not in loudspeakers):
             if node.offset_s is not None:
                 self._nodes[node.name] = node.model_copy(update={"offset_s": node.offset_s - self._start_s})
             else:

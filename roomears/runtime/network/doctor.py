@@ -71,7 +71,7 @@ def doctor_live(
 def checkup_of(statuses: list[Status], parts: list[NodeSpec], rig: Rig | None, heard_s: float) -> Checkup:
     """`parts` are the coordinator's nodes. The faults are those that stand at the end, and any loss on the way."""
     nodes = {node.name: node for node in statuses[-1].nodes}
-    wanted = [node.name for node in rig.nodes] if rig else list(nodes)
+    wanted = [own.name for own in (*rig.nodes, *rig.loudspeakers)] if rig else list(nodes)
     nodes |= {name: NodeStatus(name=name, state="expected") for name in wanted if name not in nodes}
     if not nodes:
         raise InputError("No node has joined the coordinator. Start `roomears node` on each array's machine.")
@@ -85,6 +85,8 @@ def checkup_of(statuses: list[Status], parts: list[NodeSpec], rig: Rig | None, h
         history = [past for status in statuses for past in status.nodes if past.name == name]
         faults += own + _absence(node, is_explained=bool(own)) + _losses(history)
     known = {part.name: part for part in parts}
+    loudspeakers = {own.name for own in rig.loudspeakers} if rig else nodes.keys() - known.keys() if parts else set()
+    nodes = {name: node for name, node in nodes.items() if name not in loudspeakers}
     hearing = Hearing(
         nodes=[known.get(name, NodeSpec(name=name)) for name in nodes],
         absent={name: _ABSENCES[node.state] for name, node in nodes.items() if node.state != "live"},

@@ -58,8 +58,8 @@ class Fleet:
     def link_of(self, name: str) -> Link:
         return self._orders[name].link
 
-    def has_ended(self) -> bool:
-        return all(process.status is not None for process in self.processes.values())
+    def has_ended(self, names: list[str]) -> bool:
+        return all(self.processes[name].status is not None for name in names)
 
     def check(self) -> None:
         """Raises if a node has failed by itself. To be killed is no failure."""

@@ -58,9 +58,11 @@ class Simulation:
         with ExitStack() as stack:
             private = stack.enter_context(tempfile.TemporaryDirectory(prefix="roomears-"))
             self.fleet = stack.enter_context(closing(Fleet(tell)))
-            self.fleet.spawn([node.name for node in rig.nodes])  # first, so that their imports overlap the work here
+            self.fleet.spawn([own.name for own in (*rig.nodes, *rig.loudspeakers)])  # their imports overlap the rest
             self.playlist = playlist or find_playlist(rig, options, tell)
-            self.end_s = max(cue.stop_s for cue in self.playlist.values())
+            cues = [self.playlist[node.name] for node in rig.nodes]  # a loudspeaker's file may be far longer
+            self.start_s, self.end_s = min(cue.start_s for cue in cues), max(cue.stop_s for cue in cues)
+            self._recorders = [node.name for node in rig.nodes]
             check_times(self._outages, self.end_s)
             key = make_key(Path(private, "network.key"))
             self.coordinator = CoordinatorDriver(
@@ -102,7 +104,7 @@ class Simulation:
         self._running.result()
 
     def _play(self, stop: threading.Event) -> None:
-        self.zero_s = zero_s = time.monotonic() + _LEAD_S - min(cue.start_s for cue in self.playlist.values())
+        self.zero_s = zero_s = time.monotonic() + _LEAD_S - self.start_s
         self.fleet.play(self.playlist, zero_s)
         for at_s, text, act in sorted(self._agenda(), key=lambda entry: entry[0]):
             self._wait(lambda: False, stop, zero_s + min(at_s, self.end_s))
@@ -110,7 +112,7 @@ class Simulation:
                 self._tell(f"At {at_s:g} s: {text}.")
                 act()
         self._wait(lambda: False, stop, zero_s + self.end_s)
-        self._wait(self.fleet.has_ended, stop, time.monotonic() + _OVERTIME_S)
+        self._wait(partial(self.fleet.has_ended, self._recorders), stop, time.monotonic() + _OVERTIME_S)
 
     def _agenda(self) -> Iterator[tuple[float, str, Callable[[], None]]]:
         for outage in self._outages:

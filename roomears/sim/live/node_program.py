@@ -35,6 +35,7 @@ FIRST_STALL_S = 0.2  # Linux's shortest wait before TCP sends a segment again
 
 _REPORT_S = 0.5
 _LAST_WORDS_S = 2.0
+_LONG_AGO_S = 0.5
 
 
 class Link(BaseModel, frozen=True):
@@ -122,6 +123,8 @@ class _Node:
             self._is_late = False
         if self._player is None and self._orders.start_s is not None:
             self._player = _Player(self._orders, self._orders.start_s)
+            if self._orders.start_s < time.monotonic() - _LONG_AGO_S:  # a loudspeaker's file may begin long before
+                self._player.skip_the_past()
         return self._player
 
     def close(self) -> None:

@@ -59,6 +59,7 @@ class Tracker:
     def __init__(self, finder: Finder, known: list[LiveTalker], most: int | None) -> None:
         self._finder, self._most = finder, most
         self.mistakes: list[int] = []  # talkers who never were, for the caller to take away
+        self.loudspeakers: set[int] = set()  # seats that are no talker's, and do not count towards `most`
         self._last_id = max((talker.id for talker in known), default=0)
         self._spare_ids: list[int] = []
         self.voices = {talker.id: _unheard(talker) for talker in known[-(most or MAX_TALKERS) :]}
@@ -105,12 +106,13 @@ class Tracker:
         return seat is not None and any(math.dist(seat[:2], other[:2]) < _STRIDE_M for other in others)
 
     def room_for_one(self, speaking: set[int]) -> bool:
-        return len(self.voices) < (self._most or MAX_TALKERS) or bool(set(self.voices) - speaking)
+        people = self.voices.keys() - self.loudspeakers
+        return len(people) < (self._most or MAX_TALKERS) or bool(people - speaking)
 
     def welcome(self, speaking: set[int]) -> int:
         """An id for a newcomer."""
-        if len(self.voices) >= (self._most or MAX_TALKERS):
-            self.dismiss(min(set(self.voices) - speaking, key=lambda talker: self.voices[talker].heard_s), False)
+        if len(people := self.voices.keys() - self.loudspeakers) >= (self._most or MAX_TALKERS):
+            self.dismiss(min(people - speaking, key=lambda talker: self.voices[talker].heard_s), False)
         talker = self._spare_ids.pop() if self._spare_ids else self._last_id + 1
         self.voices[talker], self._last_id = Voice(LiveTalker(id=talker)), max(self._last_id, talker)
         return talker

@@ -1,0 +1,170 @@
+"""Keeps loudspeakers out of the live talkers.
+
+A canceller takes a moment to learn, and may leave enough to be seated like a talker. Such a seat keeps its beam, which
+takes it out of the others' tracks, but nobody is told of it.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from roomears.common.messages import RUN_UP
+from roomears.coordinator.live.echoes import Echoes
+from roomears.coordinator.live.filters import Recipe
+from roomears.coordinator.live.learning.memory import Memory
+from roomears.coordinator.live.reel import Channels, Part, Reel, read_all
+from roomears.coordinator.live.renderer import Piece, Renderer
+from roomears.coordinator.live.tracking.finder import Finder
+from roomears.coordinator.live.tracking.onsets import Onsets
+from roomears.coordinator.live.tracking.tracker import Tracker, Voice
+from roomears.dsp import playback
+from roomears.dsp.units import RATE, Flags, Floats
+
+_SPAN_S, _LEAST_S = 3.0, 1.0
+_SURE, _SETTLED = 1.0, 4.0  # votes
+_HEARD = 0.01  # the echo's power over the rest's
+_FADE = 0.97
+_BESIDE_M, _AS_GOOD, _ALIKE = 0.35, 0.75, 0.9
+_LENIENCE_BESIDE = 0.6
+
+
+@dataclass(frozen=True)
+class Loudspeakers:
+    """The references' reels; those that are `playing`, and the `loopbacks` among them; and whether any is cut off."""
+
+    reels: dict[str, Reel]
+    playing: list[str]
+    loopbacks: list[str]
+    is_missing: bool
+
+
+@dataclass(frozen=True)
+class Without:
+    """A recipe that gives only some of its talkers."""
+
+    whole: Recipe
+    ids: list[int]
+
+    @property
+    def channels(self) -> Channels:
+        return self.whole.channels
+
+    @property
+    def loud(self) -> Floats:
+        return self.whole.loud[self._rows]
+
+    def apply(self, spectra: Floats, heard: Flags, echoes: Echoes) -> Floats:
+        echoes.ids = self.whole.ids
+        tracks = self.whole.apply(spectra, heard, echoes)
+        echoes.ids = self.ids
+        return np.take(tracks, self._rows, axis=1)
+
+    @property
+    def _rows(self) -> list[int]:
+        return [self.whole.ids.index(talker) for talker in self.ids]
+
+
+@dataclass
+class _Case:
+    """`votes` are positive for a talker."""
+
+    voice: Voice
+    votes: float = 0.0
+    is_shown: bool = False
+    judged_s: float = -math.inf
+
+
+class Screen:
+    """One who is new while something plays is held back for a step or two. Their first piece reaches back that far."""
+
+    def __init__(self, finder: Finder, tracker: Tracker) -> None:
+        self._finder, self._tracker = finder, tracker
+        self._cases: dict[int, _Case] = {}
+        self._onsets = Onsets()  # of the echo
+
+    @property
+    def hidden(self) -> set[int]:
+        return {talker for talker, case in self._cases.items() if not case.is_shown}
+
+    def shown(self, recipe: Recipe | None) -> Recipe | None:
+        if recipe is None or not self.hidden & set(recipe.ids):
+            return recipe
+        return Without(recipe, ids) if (ids := [own for own in recipe.ids if own not in self.hidden]) else None
+
+    def review(self, memory: Memory, reels: dict[str, Reel], recipe: Recipe | None, heard: Loudspeakers) -> None:
+        """Those who were shown by mistake go into the tracker's `mistakes`."""
+        is_quiet = not (heard.playing or heard.is_missing)
+        self._cases = {
+            talker: case
+            if (case := self._cases.get(talker)) and case.voice is voice
+            else _Case(voice, _SETTLED * is_quiet, is_quiet)
+            for talker, voice in self._tracker.voices.items()
+        }
+        if heard.playing:
+            self._place_echo(memory, reels)
+        due = [
+            case
+            for case in self._cases.values()
+            if case.votes < _SETTLED and (case.voice.heard_s > case.judged_s or -_SURE < case.votes < _SURE)
+        ]
+        if recipe and (due := [case for case in due if case.voice.id in recipe.ids]):
+            frames = min(round(_SPAN_S * RATE / memory.stft.hop), memory.stop - memory.start)
+            recent = memory.spectra[:, :, -frames:], memory.real[:, -frames:]
+            pieces = Renderer(memory.stft).render(recipe, memory.stop - frames, *recent)
+            for case in due:
+                self._count(case, self._vote(case, pieces[case.voice.id], reels, memory, heard))
+        self._tracker.loudspeakers = {talker for talker, case in self._cases.items() if case.votes <= -_SURE}
+
+    def _count(self, case: _Case, vote: float) -> None:
+        case.votes, case.judged_s = max(case.votes + vote, -_SETTLED), case.voice.heard_s
+        if case.is_shown and case.votes <= -_SURE:
+            self._tracker.mistakes.append(case.voice.id)
+        case.is_shown = case.votes >= _SURE or (case.is_shown and case.votes > -_SURE)
+
+    def _vote(self, case: _Case, piece: Piece, reels: dict[str, Reel], memory: Memory, heard: Loudspeakers) -> float:
+        is_beside = self._is_beside_echo(case.voice)
+        if is_beside and heard.is_missing:
+            return -1.0
+        if not heard.playing:
+            return 1.0
+        spoken = np.flatnonzero(piece.speaking)
+        if (
+            not len(spoken)
+            or (piece := piece.part(piece.start + int(spoken[0]) * memory.stft.hop, piece.stop)).stop - piece.start
+            < _LEAST_S * RATE
+        ):
+            return 0.0
+        audio, echoes = (_read(reels, memory.channels, piece.start, piece.stop, part) for part in ("audio", "echo"))
+        channels = {name: heard.reels[name].mics for name in heard.playing}
+        reference = _read(heard.reels, channels, piece.start - RUN_UP, piece.stop, "audio")
+        nearest = np.argmax(np.square(audio @ piece.audio) / (np.square(audio).sum(axis=1) + 1e-30))
+        lenience = _LENIENCE_BESIDE if is_beside else 1.0
+        return (
+            -1.0
+            if playback.are_played(piece.audio[None], echoes[nearest, None], reference, lenience)[0]
+            else 1.0 - is_beside / 2
+        )
+
+    def _place_echo(self, memory: Memory, reels: dict[str, Reel]) -> None:
+        stop = memory.stop * memory.stft.hop
+        audio, echo = (_read(reels, memory.channels, stop - RATE // 2, stop, part) for part in ("audio", "echo"))
+        if echo.var() > _HEARD * audio.var():
+            # The estimate also holds a little of the talkers, so it only says which cells to look at.
+            by_array = dict(zip(memory.channels.items(), memory.by_node(audio + echo), strict=True))
+            mic = (echo.var(axis=1) / (audio.var(axis=1) + 1e-30)).argmax()
+            sighting = self._finder.sight_tracks(np.array([echo[mic], audio[mic]]), by_array)[0]
+            self._onsets = self._onsets.faded(_FADE) + sighting.onsets
+
+    def _is_beside_echo(self, voice: Voice) -> bool:
+        if not self._onsets.states or (sighting := self._finder.sight([self._onsets])[0]).sureness < 1:
+            return False
+        if sighting.scores is None or voice.seat is None:
+            return self._onsets.likeness(voice.onsets) > _ALIKE
+        return sighting.best_near(voice.seat, _BESIDE_M)[1] > _AS_GOOD
+
+
+def _read(reels: dict[str, Reel], channels: Channels, start: int, stop: int, part: Part) -> Floats:
+    return np.nan_to_num(
+        read_all({name: replace(own, part=part) for name, own in reels.items()}, channels, start, stop)
+    )
