@@ -31,8 +31,8 @@ def permutation(
     those and the delays. It stops after `passes`, or once at most `corrections` bins change.
 
     With `printed`, a pass is (6.8) to (6.11): the correlation of magnitudes with the bins above, times the nearness
-    of the delays. The default makes about half as many errors. It correlates each source's share of the magnitude,
-    with the bins on both sides and with the whole speech band, and adds the nearness.
+    of the delays. The default makes a third to a half fewer errors. It correlates each source's share of the
+    magnitude, with the bins on both sides and with the whole speech band, and adds the nearness.
     """
     outputs = checks.separated(separated)
     bins, sources, _ = outputs.shape

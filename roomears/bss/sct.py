@@ -179,7 +179,8 @@ def permutation(
     """The permutation solver of section 5.5.2: `order_by_tdoas`, with the `tdoas` found in the mixing itself.
 
     It ignores `separated`, so it works on the shortest sounds, and no error spreads along the bins. Echoes limit it:
-    at a T60 of 300 ms about one state in seven goes to the wrong source. `cspec` mends most of those.
+    at a T60 of 300 ms, one state in eight goes astray with sources at 1 m, and one in four at 1.5 m. `cspec` does
+    better, even on one second.
     """
     columns = checks.mixing(mixing)
     return order_by_tdoas(columns, hz, tdoas(columns, hz, mics=mics), continuity=continuity)
