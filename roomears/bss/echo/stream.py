@@ -2,71 +2,79 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
+from roomears.bss.echo._follower import Follower
+from roomears.bss.echo._guard import Guard
 from roomears.bss.echo._tape import Tape
-from roomears.dsp.kalman import Covariance
+from roomears.bss.echo._trim import Trim
+from roomears.bss.echo._updates import TAIL_S, block, settle
+from roomears.common.errors import InputError
+from roomears.dsp.kalman import warm_up
 from roomears.dsp.units import RATE, Floats
+
+_LATENCY_S = 0.032  # a hop, and the rest is how far ahead the references are seen
 
 
 class EchoCanceller:
-    """Takes from microphones what they hear of loudspeakers, block by block. The output is `latency` samples late."""
+    """Takes from microphones what they hear of loudspeakers, given what those were sent, block by block.
+
+    The output is each microphone less a filtered reference, `latency` samples late, however the input is cut into
+    blocks. Until an echo is found it is the input itself. The echo may come up to 0.8 s after its reference.
+    `update` is "kalman", or the thesis's "batch" (7.4.2), "online" (7.46) or "nlms". `tail_s` is how much of the room's
+    reverberation is cancelled; time and memory grow with its square.
+    """
 
     def __init__(
-        self, mics: int, references: int, rate: float = RATE, *, update: str = "kalman", tail_s: float = 0.25
+        self, mics: int, references: int, rate: float = RATE, *, update: str = "kalman", tail_s: float = TAIL_S
     ) -> None:
-        self._hop = hop = 16 * round(rate * 0.024 / 16)
-        self._ahead = int(rate * 0.032) - hop
-        self.latency = hop + self._ahead
-        self._parts = round(tail_s * rate / hop) + 2
+        grid, new_learner = settle(mics, references, rate, update, tail_s)
+        warm_up()
+        self.latency = int(_LATENCY_S * rate)
+        self._grid, self._follower = grid, Follower(grid, new_learner, grid.hop - self.latency)
+        self._trim, self._guard = Trim(grid, mics), Guard(grid, mics)
         self._mic, self._reference, self._out = Tape(mics), Tape(references), Tape(mics)
-        self._paths = np.zeros((mics, references, self._parts * hop), np.float32)
-        self._window = np.hanning(3 * hop + 1)[:-1].astype(np.float32)
-        self._prior = np.tile(0.5 ** np.arange(self._parts), references)[:, None] * np.ones(3 * hop // 2)
-        self._covariance = Covariance(self._prior)
+
+    @property
+    def delays_s(self) -> Floats | None:
+        """How long after each reference its strongest echo comes. None while no echo is known."""
+        model = self._follower.model
+        return model.delays_at(self._out.end) / self._grid.rate if model else None
+
+    @property
+    def drift_ppm(self) -> float | None:
+        """Positive when the microphones' clock runs faster than the loudspeakers'."""
+        model = self._follower.model
+        return model.drift * 1e6 if model else None
 
     def process(self, mic: ArrayLike, reference: ArrayLike) -> Floats:
-        """(channel, n) and (reference, n) to (channel, n)."""
-        start = self._mic.end
-        self._mic.add(np.asarray(mic))
-        self._reference.add(np.asarray(reference))
-        while self._out.end + self.latency <= self._mic.end:
-            self._step(self._out.end + self._hop)
+        """From mic (channel, n) and reference (reference, n) to (channel, n). A block that is refused changes nothing."""
+        heard = block(mic, "mic", channel=len(self._mic))
+        played = block(reference, "reference", channel=len(self._reference))
+        if heard.shape[1] != played.shape[1]:
+            raise InputError(
+                f"mic has {heard.shape[1]} samples and reference has {played.shape[1]}. Pass as many of each, "
+                "with zeros where nothing was played."
+            )
+        start, done = self._mic.end, 0
+        while done < heard.shape[1]:
+            due = self._out.end + self.latency - self._mic.end  # a step must see no further, or blocks would matter
+            self._mic.add(heard[:, done : done + due])
+            self._reference.add(played[:, done : done + due])
+            done += due
+            if done <= heard.shape[1]:
+                self._step()
         out = self._out.read(start - self.latency, self._mic.end - self.latency)
-        for tape in self._mic, self._reference, self._out:
-            tape.forget(self._mic.end - (self._parts + 8) * self._hop)
+        self._out.forget(self._mic.end - self.latency)
         return out
 
     def flush(self) -> Floats:
-        """The last `latency` samples."""
-        return self.process(np.zeros((len(self._mic), self.latency)), np.zeros((len(self._reference), self.latency)))
+        """The last `latency` samples, as if silence followed."""
+        return self.process(*(np.zeros((len(own), self.latency)) for own in (self._mic, self._reference)))
 
-    def _step(self, end: int) -> None:
-        hop, size = self._hop, (self._parts + 3) * self._hop
-        played = self._reference.read(end + self._ahead - size, end + self._ahead)
-        echo = fft.irfft((fft.rfft(self._paths, size) * fft.rfft(played)).sum(1))[:, -3 * hop :]
-        rest = self._mic.read(end - 3 * hop, end) - echo
-        self._out.add(rest[:, -hop:])
-        frames = np.lib.stride_tricks.sliding_window_view(played, 3 * hop, 1)[:, :0:-hop]
-        regressors = fft.rfft(frames * self._window)[..., :-1].reshape(self._prior.shape)
-        error = fft.rfft(rest * self._window)[:, :-1]
-        gain, _ = self._covariance.observe(
-            regressors, 3 * (abs(error) ** 2).mean(0) + 1e-12, self._prior * 1e-6, self._prior
-        )
-        pieces = fft.fftshift(fft.irfft(error[:, None] * gain, 3 * hop), -1) * self._window
-        pieces = pieces.reshape(*self._paths.shape[:2], self._parts, 3, hop)
-        change = np.zeros((*self._paths.shape[:2], self._parts + 2, hop), np.float32)
-        for part in range(3):
-            change[:, :, part : part + self._parts] += pieces[:, :, :, part]
-        self._paths += change.reshape(*self._paths.shape[:2], -1)[..., 3 * hop // 2 : -hop // 2]
-
-
-def cancel_echo(
-    mic: ArrayLike, reference: ArrayLike, rate: float = RATE, *, update: str = "kalman", tail_s: float = 0.25
-) -> Floats:
-    """`mic` (channel, sample) without the echo of `reference` (reference, sample)."""
-    mic, reference = np.asarray(mic), np.asarray(reference)[:, : np.shape(mic)[1]]
-    reference = np.pad(reference, ((0, 0), (0, mic.shape[1] - reference.shape[1])))
-    canceller = EchoCanceller(len(mic), len(reference), rate, update=update, tail_s=tail_s)
-    canceller.process(mic, reference)
-    return np.hstack([canceller.process(mic, reference), canceller.flush()])[:, canceller.latency :]
+    def _step(self) -> None:
+        start, hop = self._out.end, self._grid.hop
+        heard, echo = self._mic.read(start, start + hop), self._follower.step(self._mic, self._reference)
+        self._out.add(self._guard.subtract(heard, self._trim.trimmed(heard, echo)))
+        if start // hop % 32 == 0:
+            for tape in self._mic, self._reference:
+                tape.forget(start - self._follower.reach()[0])

@@ -1,0 +1,49 @@
+"""How loud everything but the echo is in each cell, which is how little that cell should count."""
+
+import numpy as np
+
+from roomears.bss.echo._grid import power
+from roomears.dsp.units import Complexes, Floats
+
+_NEIGHBOURS = np.array([0.25, 0.5, 0.25], np.float32)
+_MEMORY = 0.99  # a hop
+_SETTLING = 60  # hops, in which any new filter underrates loud echo
+_MOST_FLOOR = 3.0
+_PLAIN_MISFIT = 0.2  # between the echo's gains in loud and in quiet cells; it earns a floor of 1
+
+
+class Talkers:
+    """The variance is the error's own power, a little smoothed, so the pauses and troughs of speech count most.
+
+    That suits a linear device. Many laptops turn quiet sound down, and there the quiet cells mislead. This shows as
+    one gain of the echo in loud cells and another in quiet ones, and the variance then gets a `floor`, in units of the
+    echo's usual power.
+    """
+
+    def __init__(self, heard: Floats) -> None:
+        self.floor = 0.0
+        self._near = self._heard = heard
+        self._usual = np.zeros_like(heard)
+        self._sums = np.zeros((3, 2))  # pull on the gain, energy and chance; by fine weights and by coarse ones
+        self._count = 0
+
+    def variance(self, spectra: Complexes) -> Floats:
+        """From a frame's `spectra` to (bin,). One for all channels lets them share a covariance."""
+        heard, left = np.einsum("scb->sb", power(spectra)) / len(spectra[0])
+        echo = np.einsum("cb->b", power(spectra[0] - spectra[1])) / len(spectra[0])
+        self._count += 1
+        self._near = 0.7 * np.convolve(left, _NEIGHBOURS, "same") + 0.3 * self._near
+        self._near += 1e-7 * float(self._near.sum()) / len(left) + 1e-20
+        self._usual += max(1 - _MEMORY, 1 / self._count) * (echo - self._usual + 1e-20)
+        self._judge_fit(echo, (heard - left - echo) / 2)
+        at_first = 0.03 * 0.95 ** min(self._count, 400)  # lest a quiet start be taken for proof that there is no echo
+        return self._near + self.floor * self._usual + at_first * self._heard
+
+    def _judge_fit(self, echo: Floats, pull: Floats) -> None:
+        weights = 1 / (self._near + np.array([0.1 * echo, _MOST_FLOOR * self._usual]))
+        terms = pull * weights
+        self._sums *= [[_MEMORY], [_MEMORY], [_MEMORY**2]]
+        self._sums += [terms.sum(axis=1), weights @ echo, 4 * np.einsum("wb,wb->w", terms, terms)]
+        (fine, coarse), doubts = self._sums[0] / (self._sums[1] + 10), np.sqrt(self._sums[2]) / (self._sums[1] + 10)
+        misfit = max(float(abs(coarse - fine) - 2 * np.hypot(*doubts)), 0) * (self._count > _SETTLING)
+        self.floor = max(min((misfit / _PLAIN_MISFIT) ** 4, _MOST_FLOOR), 0.995 * self.floor * (self.floor > 1e-9))

@@ -1,0 +1,66 @@
+"""A last, slow correction of the echo's level and phase in a few bands, by plain least squares.
+
+The paths are learnt mostly from quiet moments. Many devices turn those down, so the echo of loud moments would be
+underrated, and it is those that matter. On a linear device the correction is no larger than chance, and is left out.
+"""
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import convolve1d
+
+from roomears.bss.echo._grid import Grid, power
+from roomears.dsp.units import Complexes, Floats
+
+_MEMORY = np.array([0.99, 0.99, 0.99**2])[:, None, None]  # a hop; chance adds up in squares
+_HINDSIGHT = np.hanning(161)  # hops
+_CHANCE = 1.3
+_TINY = 1e-200
+
+
+class Trim:
+    """From the last few seconds."""
+
+    def __init__(self, grid: Grid, mics: int) -> None:
+        self._size = 3 * grid.hop // 2
+        self._bands = _bands(self._size, grid.rate)
+        self._window = np.sqrt(np.hanning(grid.hop)).astype(np.float32)
+        self._sums = np.zeros((3, mics, self._bands.shape[1]), complex)
+
+    def trimmed(self, mic: Floats, echo: Floats) -> Floats:
+        """One hop (channel, sample) of each."""
+        if not echo.any():
+            return echo
+        left, foreseen = fft.rfft(np.array([mic - echo, echo]) * self._window, self._size)
+        self._sums = self._sums * _MEMORY + _evidence(left, foreseen, self._bands)
+        if not (parts := _parts(self._sums)).any():
+            return echo
+        return np.asarray(echo + fft.irfft(fft.rfft(echo, self._size) * (parts @ self._bands.T))[:, : echo.shape[1]])
+
+
+def hindsight(grid: Grid, left: Complexes, echo: Complexes) -> Complexes:
+    """What to add to an echo (bin, frame) that leaves this, from the seconds before and after. Frames are a hop apart."""
+    bands, windows = _bands(2 * len(echo) - 2, grid.rate), (_HINDSIGHT, _HINDSIGHT, _HINDSIGHT**2)
+    terms = zip(_evidence(left.T, echo.T, bands), windows, strict=True)
+    sums = np.array([convolve1d(own, window, axis=0, mode="constant") for own, window in terms])
+    return np.asarray(echo * (bands @ _parts(sums).T))
+
+
+def _bands(size: int, rate: float) -> Floats:
+    """(bin, band): triangles that add up to one, and widen with frequency. There are 16 at 16 kHz."""
+    pitch = np.log(fft.rfftfreq(size, 1 / rate) + 1000)
+    centres = np.linspace(pitch[0], pitch[-1], round(7.3 * (pitch[-1] - pitch[0])))
+    return np.asarray(np.maximum(1 - np.abs(pitch[:, None] - centres) / (centres[1] - centres[0]), 0), np.float32)
+
+
+def _evidence(left: Complexes, echo: Complexes, bands: Floats) -> Complexes:
+    """From spectra (..., bin) to the pull on the gain, the energy, and what chance would pull: (3, ..., band)."""
+    pull = ((left * echo.conj()) @ bands).astype(complex)
+    return np.array([pull, power(echo) @ bands, power(pull)])
+
+
+def _parts(sums: Complexes) -> Complexes:
+    """(..., band): what to add to the echo, as a part of it. It is shrunk in the manner of James and Stein."""
+    pull, energy, chance = sums[0], sums[1].real, sums[2].real
+    surprise = (power(pull) / (chance + _TINY)).mean(axis=-1, keepdims=True)
+    parts = pull / (energy + _TINY) * (1 - (_CHANCE / np.maximum(surprise, _CHANCE)) ** 2)
+    return np.asarray(parts / np.maximum(np.abs(parts), 1), np.complex64)
