@@ -48,7 +48,8 @@ class Arrivals:
 
 def of_tracks(tracks: Floats, audio: dict[str, Floats], locator: Locator) -> list[Arrivals]:
     """Each track's arrivals at the nodes that have more than one microphone."""
-    speaking, spectra = activity.speaking(tracks), analyse(BRIEF, tracks)
+    # Leaks count too: it is by their arrivals that they are known for another track's voice.
+    speaking, spectra = activity.loud_enough(activity.speech_power(analyse(SHORT, tracks))), analyse(BRIEF, tracks)
     frames = np.round(np.arange(spectra.shape[2]) * BRIEF.hop / SHORT.hop).astype(int)
     weights = shares(spectra) * gsct.onsets(BRIEF, powers(spectra), 1.0) * speaking[:, frames, None]
     nodes = [node for node in audio if len(audio[node]) > 1]

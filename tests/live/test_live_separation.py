@@ -146,8 +146,8 @@ def test_a_slow_path_that_never_rests_still_leaves_time_for_the_joint_solution(t
 def test_one_whose_filter_has_faded_comes_back_under_the_same_id(talk, monkeypatch):
     monkeypatch.setattr(learner, "_MEMORY_S", 0.5)
     run = play(talk)
-    starts_s = [own.start_s for _, own in blocks(run, 1)]
-    assert max(np.diff(starts_s)) > 1, "the filter was never given up, so this shows nothing"
+    arrivals_s = [at_s for at_s, _ in blocks(run, 1)]
+    assert max(np.diff(arrivals_s)) > 1, "the filter was never given up, so this shows nothing"
     assert run.quality().found == 3
     track = run.tracks()[1]
     assert track[13 * RATE : 15 * RATE].std() > track[RATE : 3 * RATE].std() / 2
