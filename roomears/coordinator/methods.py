@@ -56,7 +56,7 @@ METHODS = [
         runs="all",
         solver="activity",
     ),
-    Method("rr-ica", "One small array, and short sounds.", "rr_ica:rr_ica", runs="array", solver="sct"),
+    Method("rr-ica", "One small array, and short sounds.", "rr_ica:rr_ica", runs="array", solver="cspec"),
     Method(
         "robustica",
         "Long sounds, with no step size to choose.",
@@ -79,10 +79,10 @@ _PROFILES = {"envelope": "magnitudes", "log-power": "logarithms of power", "domi
 _SEARCHES = {"iterative": "bin after bin", "kmeans": "by k-means"}
 SOLVERS = [
     Entry(
-        "activity", "Shares of power, from the speech band outwards. It needs a few seconds.", "activity:permutation"
+        "activity", "Shares of power, from the speech band outwards. Best over several arrays.", "activity:permutation"
     ),
-    Entry("sct", "Each source's delays, by the state coherence transform. For short sounds.", "sct:permutation"),
-    Entry("cspec", "Delays, and then the continuity of the spectrum. For echoing rooms.", "cspec:permutation"),
+    Entry("sct", "Each source's delays, by the state coherence transform. For dry rooms.", "sct:permutation"),
+    Entry("cspec", "Delays, and then the continuity of the spectrum. Best for one array.", "cspec:permutation"),
     *(
         Entry(
             f"{profile}-{search}",
