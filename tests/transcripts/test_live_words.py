@@ -1,5 +1,6 @@
 """A running network's words, from updates to clients and parts."""
 
+import shutil
 import threading
 import time
 from contextlib import closing
@@ -81,6 +82,14 @@ def test_a_recogniser_that_hangs_holds_nothing_up_and_all_that_it_missed_is_list
         assert any(first <= start_s + 0.2 <= last for first, last in transcript.missing)
 
 
+def test_updates_that_could_not_even_be_cut_are_missing_too(monkeypatch):
+    monkeypatch.setattr(live, "_MOST_EVENTS", 4)
+    may_cut, cut = threading.Event(), Transcriber._cut
+    monkeypatch.setattr(Transcriber, "_cut", lambda self: may_cut.wait() and cut(self))
+    transcript = run(ToneReader(), updates([{300: 0.2, 350: 3}], 5), may_cut.set)[0]
+    assert (transcript.text_of(1), transcript.missing) == ("300.", [(1, 5)])
+
+
 def test_a_recogniser_that_keeps_failing_is_given_up():
     reader = ToneReader(fails_at=range(100))
     transcript, _, notices = run(reader, updates([{300 + 50 * at: at} for at in range(5)], 6))
@@ -104,7 +113,7 @@ def test_late_words_reach_the_part_in_which_they_were_said_and_none_from_while_i
     assert (tmp_path / "result-transcript.txt").read_text() == "[00:00:01] Talker 1: 1.\n[00:00:09] Talker 1: 9.5.\n"
 
 
-def test_a_part_has_its_words_while_it_is_recorded_and_its_merges_when_it_is_finished(tmp_path):
+def test_a_part_has_its_words_while_it_is_recorded_and_its_merges_when_it_is_finished(tmp_path, tmp_path_factory):
     with closing(Keeper(Keeping(tmp_path), None, pytest.fail)) as keeper:
         take(keeper, [BLANK, *updates([{300: 1}, {900: 3}], 6), said(1), said(3, talker=2), said(4, talker=9)])
         keeper.set_edits(Edits().after(Merge(talker=2, into=1)))
@@ -113,6 +122,10 @@ def test_a_part_has_its_words_while_it_is_recorded_and_its_merges_when_it_is_fin
         assert [own.talker for own in roomears.load_result(tmp_path).transcript.utterances] == [1, 2]
         with pytest.raises(roomears.InputError, match="recording into it"):
             roomears.transcribe(tmp_path, ToneReader())
+        killed = shutil.copytree(
+            tmp_path, tmp_path_factory.mktemp("killed") / "out", ignore=shutil.ignore_patterns(".*")
+        )
+    assert [own.text for own in roomears.transcribe(killed, ToneReader()).utterances] == ["300.", "900."]
     assert roomears.load_result(tmp_path).transcript.text_of(1) == "1. 3."
     assert (tmp_path / "result-transcript.srt").read_text().count("Talker 1") == 2
 

@@ -4,7 +4,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import zmq
 
@@ -164,8 +164,9 @@ class CoordinatorDriver:
                 self._turn()
             self._finish_job(wait=True)
             self._give(self._core.close(time.monotonic(), time.time()))
-            if self._transcriber:
-                self._hand_out(self._transcriber.finish())
+            for event in self._transcriber.finish() if self._transcriber else ():
+                self._renew_clients()
+                self._hand_out([event])
             self._socket.linger = _FAREWELL_MS
 
     def _turn(self) -> None:
@@ -180,6 +181,12 @@ class CoordinatorDriver:
         self._worker.offer(self._core.job)
         if self._transcriber:
             self._hand_out(self._transcriber.news())
+
+    def _renew_clients(self) -> None:
+        for parcel in self._sockets.receive(self._socket, routed=True):
+            with suppress(ValueError):
+                if isinstance(wish := decode(parcel.data), Subscribe):
+                    self._audience.admit(parcel.route, wish, time.monotonic())
 
     def _keep_mutes(self) -> None:
         if self._core.muted != self._mutes.names and not self._mutes.keep(self._core.muted):

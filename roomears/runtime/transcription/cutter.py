@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from roomears.common.tape import Tape
 from roomears.common.updates import Update
 from roomears.dsp.units import RATE
@@ -39,7 +41,7 @@ class Cutter:
         for talker in update.talkers:
             if talker.audio is not None:
                 start = round(talker.start_s * RATE)
-                self._tapes[talker.id].write(start, talker.audio)
+                self._tapes[talker.id].write(start, np.nan_to_num(talker.audio))
                 self._speech.replace(talker.id, start, start + len(talker.audio), talker.speech)
 
     def flush(self) -> list[Clip]:

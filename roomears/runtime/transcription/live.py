@@ -4,10 +4,10 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from queue import Empty, Full, Queue, SimpleQueue
+from queue import Empty, Queue, SimpleQueue
 
 from roomears.common.transcript import Transcript, Utterance
-from roomears.common.updates import MOST_WORDS, Update
+from roomears.common.updates import MOST_WORDS, Status, Update
 from roomears.coordinator.live.events import Event, Notice, Revision
 from roomears.runtime.transcription.backlog import MOST_WAITING_S, Backlog
 from roomears.runtime.transcription.clips import Clip
@@ -35,6 +35,8 @@ class Transcriber:
         self._recogniser, self._reader, self._backlog = recogniser, Reader(recogniser, live=True), Backlog()
         self._heard: Queue[Update | Revision] = Queue(_MOST_EVENTS)
         self._found: SimpleQueue[Transcript | Notice] = SimpleQueue()
+        self._status: Status | None = None
+        self._unheard_from_s: float | None = None
         self._unsent: list[Utterance] = []
         self._last, self._last_s, self._warned_s = Update(time_s=0.0, talkers=[]), 0.0, -math.inf
         self._has_ended, self._is_closing = threading.Event(), False
@@ -45,15 +47,16 @@ class Transcriber:
 
     def relay(self, event: Event) -> Event:
         """The event; an update with the words that are new."""
-        if isinstance(event, Update | Revision):
-            try:
-                self._heard.put_nowait(event)
-            except Full:
-                if isinstance(event, Update):
-                    self._found.put(
-                        self._reader.blank.model_copy(update={"missing": [(self._last.time_s, event.time_s)]})
-                    )
-        if not isinstance(event, Update):
+        if isinstance(event, Status):
+            self._status = event
+        if not isinstance(event, Update | Revision):
+            return event
+        if not self._heard.full():
+            self._heard.put(event)
+            self._note_unheard()
+        elif isinstance(event, Update) and self._unheard_from_s is None:
+            self._unheard_from_s = self._last.time_s
+        if isinstance(event, Revision):
             return event
         self._last, self._last_s = event, time.monotonic()
         return self._with_words(event) if self._unsent else event
@@ -69,7 +72,9 @@ class Transcriber:
             yield self._with_words(self._last.model_copy(update={"talkers": talkers}))
 
     def finish(self) -> Iterator[Event]:
+        """Meanwhile it repeats the last status, so that clients stay."""
         self._has_ended.set()
+        self._note_unheard()
         reading, notice_s, until_s = self._threads[1], time.monotonic() + _STALLED_S, math.inf
         while reading.is_alive() and (now_s := time.monotonic()) < until_s:
             if self.hurry.is_set():
@@ -77,7 +82,9 @@ class Transcriber:
             if now_s > notice_s:
                 notice_s = math.inf
                 yield Notice("Waiting for the last words.")
-            reading.join(0.05)
+            reading.join(0.25)
+            if self._status and reading.is_alive():
+                yield self._status
             yield from self.news()
         if reading.is_alive():
             yield Notice(f"The last words were not transcribed in time. {_LATER}")
@@ -91,6 +98,11 @@ class Transcriber:
         self._found.put(self._reader.skip(self._backlog.clear()))
         self._recogniser.close()
         self._threads[1].join()
+
+    def _note_unheard(self) -> None:
+        if self._unheard_from_s is not None:
+            span, self._unheard_from_s = (self._unheard_from_s, self._last.time_s), None
+            self._found.put(self._reader.blank.model_copy(update={"missing": [span]}))
 
     def _with_words(self, update: Update) -> Update:
         words, self._unsent = self._unsent[:MOST_WORDS], self._unsent[MOST_WORDS:]
