@@ -21,6 +21,6 @@ azimuths_deg = np.arange(181)
 tdoas_s = gsct.from_directions(MICS, azimuths_deg)
 by_states = gsct.peaks(mixings, hz, tdoas_s, sources=3)
 lags_s = tdoas_s[:, 1] - tdoas_s[:, 0]
-by_gcc = np.interp(sct.peaks(gcc.phat(spectra, hz, lags_s).mean(axis=0), lags_s, 3), lags_s[::-1], azimuths_deg[::-1])
+by_gcc = np.interp(sct.peaks(gcc.phat(spectra, hz, lags_s).mean(axis=0), lags_s, 3), lags_s, azimuths_deg)
 for name, found in (("truth", TRUE_DEG), ("GSCT", azimuths_deg[by_states]), ("GCC-PHAT", by_gcc)):
     print(f"{name:9}", *np.sort(found).round().astype(int), "degrees")
