@@ -11,9 +11,9 @@ from roomears.dsp.units import RATE, Complexes, Floats
 
 # The states. Here a delay is in samples at 16 kHz, and a drift in ppm.
 _VOLUME, _DELAY, _DRIFT, _DISTORTION = range(4)
-_WANDER = 1e-6, 1e-5, 1.0, 1e-8  # of their variances, in a hop
+_WANDER = 2e-6, 2e-5, 2.0, 2e-8  # of their variances, in a step of two hops
 _USUAL_DISTORTION = 0.03  # a variance
-_INDEPENDENT = 0.8  # real numbers' worth in a cell, since frames and bins overlap
+_INDEPENDENT = 1.2  # real numbers' worth in a cell, since frames and bins overlap
 
 
 class Device:
@@ -36,7 +36,7 @@ class Device:
         model, error = self._model, frame.spectra[1]
         echo = frame.spectra[0] - error
         self._advance(frame.end - model.grid.bins, unrest)
-        self._mind_peaks(frame.samples)
+        self._mind_peaks(frame.peaks)
         root = np.sqrt(weights * np.float32(_INDEPENDENT))
         effects = (self._effects(frame, echo[channel], channel) * root).view(np.float32).astype(float)
         information, pull = effects @ effects.T, effects @ (error[channel] * root).view(np.float32)
@@ -57,7 +57,7 @@ class Device:
         model.delays, model.anchor = model.delays_at(sample), sample
         self._covariance = step @ self._covariance @ step.T + self._wander
         for state in _VOLUME, _DELAY:
-            self._covariance[state, state] += 0.1 * unrest
+            self._covariance[state, state] += 0.2 * unrest
 
     def _effects(self, frame: Frame, echo: Complexes, channel: int) -> Complexes:
         """(state, bin): how the echo would change with each state."""
@@ -65,20 +65,20 @@ class Device:
         effects = np.zeros((len(self._covariance), len(echo)), np.complex64)
         effects[_VOLUME], effects[_DELAY] = echo, echo * self._slope
         self._count += 1
-        if self._count % 3 == 0:  # the frames between overlap these, and this is the dearest part
+        if self._count % 2 == 0:  # this is the dearest part
             powers = fft.rfft(frame.powers) * (frame.turn * model.paths[channel])[:, None]
             effects[_DISTORTION:] = model.grid.last_frame(powers.reshape(-1, powers.shape[2]))
         return effects
 
     def _mind_surprises(self, pull: Floats, information: Floats) -> None:
         """If several frames in a row pull the volume or the delay one way, it has changed by about that much."""
-        self._lately = 0.8 * self._lately + [pull, information]
+        self._lately = 0.65 * self._lately + [pull, information]
         for state, (pulled, variance) in enumerate(self._lately.T.tolist()):
-            self._covariance[state, state] += 0.1 * max(pulled**2 - 3 * (variance + 10), 0) / (variance + 10) ** 2
+            self._covariance[state, state] += 0.2 * max(pulled**2 - 3 * (variance + 10), 0) / (variance + 10) ** 2
 
-    def _mind_peaks(self, samples: Floats) -> None:
+    def _mind_peaks(self, peaks: Floats) -> None:
         """The distortion is in units of the highest peak so far. Far quieter sound said nothing about it."""
-        model, peaks = self._model, np.abs(samples).max(axis=1)
+        model = self._model
         for at in np.flatnonzero(peaks > model.peaks[:, 0]):
             own, rise = _DISTORTION + POWERS * at + np.arange(POWERS), float(peaks[at]) / float(model.peaks[at, 0])
             growth = rise ** np.array([1, 1, 2]) * (rise < 2)

@@ -1,6 +1,6 @@
 """Whether the microphones hear a reference at all, and how late: whitened cross-correlation, a span at a time.
 
-A click in each signal correlates as well as an echo does. So nothing is believed until two spans agree on it.
+A click in each signal correlates as well as an echo does. So little is believed until two spans agree on it.
 """
 
 from collections import deque
@@ -15,7 +15,7 @@ from roomears.bss.echo._model import MOST_DRIFT, USUAL_DRIFT, Model, delayed, tu
 from roomears.bss.echo._tape import Tape
 from roomears.dsp.units import RATE, Complexes, Floats
 
-SPAN = 8  # hops
+_SPAN_S = 0.192
 SPANS = 16  # that are remembered
 _REACH_S = 0.56  # to each side of where an echo is expected
 # In standard deviations. Ten minutes of unrelated speech, and music, gave evidence of at most 3.
@@ -50,13 +50,13 @@ class Finder:
     """`heard` is always the span (channel, sample) before `stop`, and `agreement` the present model's in that span."""
 
     def __init__(self, grid: Grid) -> None:
-        self._grid, self.span = grid, SPAN * grid.hop
+        self._grid, self.span = grid, grid.hops(_SPAN_S) * grid.hop
         self._reach = grid.hops(_REACH_S) * grid.hop
         self._size = int(fft.next_fast_len(self.span + 2 * self._reach, real=True))
         hz = fft.rfftfreq(self._size, 1 / grid.rate)
         self._band, self._radians = (hz > VOICE_HZ[0]) & (hz < VOICE_HZ[1]), np.float32(2 * np.pi * hz / grid.rate)
         self._best_score = np.sqrt(2 * self._band.sum() * self.span / self._size)
-        ramp = np.minimum(np.arange(self.span) / grid.hop, 1)
+        ramp = np.minimum(np.arange(self.span) / (self.span / 8), 1)
         self._taper = np.sin(np.pi / 2 * np.minimum(ramp, ramp[::-1])).astype(np.float32) ** 2
         self._looks: deque[_Look] = deque(maxlen=SPANS)
         self._jumps: deque[tuple[int, float]] = deque(maxlen=4)  # when, and to what delay
@@ -70,10 +70,10 @@ class Finder:
         """By how many samples this model's echo must be delayed to fit far better than the present model's does."""
         channel = int(power(model.paths[..., :: self._grid.fine]).sum(axis=(1, 2)).argmax())
         delays = model.delays_at(stop - self.span // 2) - self._grid.lead
-        played, fractions = delayed(reference, delays, stop + self._reach, self._size)
+        played, fraction = delayed(reference, delays, stop + self._reach, self._size)
         if not played.any():
             return None
-        paths = fft.rfft(model.taps(channel), self._size) * turns(fractions, self._radians)
+        paths = fft.rfft(model.taps(channel), self._size) * turns(fraction, self._radians)
         (scores,) = self._scores(heard[channel], (fft.rfft(played) * paths).sum(axis=0, keepdims=True))
         at = int(scores[1:-1].argmax()) + 1
         before, top, after = scores[at - 1 : at + 2].tolist()
@@ -85,7 +85,7 @@ class Finder:
             for when, seen in self._jumps
         )
         self._jumps.append((stop, jump))
-        return jump if is_confirmed else None
+        return jump if is_confirmed or top > self._best_score / 2 else None
 
     def look(self, heard: Floats, reference: Tape, stop: int, expected: Floats, agreement: float) -> None:
         """Round each reference's `expected` delay, with one microphone; and with the next one if that shows nothing."""
@@ -123,7 +123,7 @@ class Finder:
 
     def drift(self, sighting: Sighting) -> float:
         """That at which the spans' views of the path's first part add up best."""
-        newest, length = self._looks[-1], 2 * self._grid.hop
+        newest, length = self._looks[-1], self.span // 4
         looks = [own for own in self._looks if abs(own.middle - newest.middle) <= abs(sighting.since - newest.middle)]
         looks = [own for own in looks if own.channel == newest.channel]
         views = fft.rfft([own.cut(sighting.reference, round(sighting.delay) - length // 8, length) for own in looks])
@@ -144,9 +144,9 @@ class Finder:
         return bool(agreement < 0.5 * score / self._best_score)
 
     def _scores(self, heard: Floats, played: Complexes) -> Floats:
-        """(signal, lag), from -reach on. Chance is larger where a signal was loud, so lags are set against others near."""
+        """(signal, lag), from -reach on. Chance is larger where a signal was loud, so each is set against those near."""
         cross = fft.rfft(heard * self._taper, self._size) * played.conj()
         correlation = fft.irfft(cross * (self._band / (np.abs(cross) + TINY)), self._size)
         correlation = correlation[:, self.span :][:, : 2 * self._reach]
-        usual = uniform_filter1d(np.abs(correlation), 4 * self._grid.hop)
+        usual = uniform_filter1d(np.abs(correlation), self.span // 2)
         return np.asarray(correlation / (1.25 * np.maximum(usual, usual.mean(axis=1, keepdims=True) / 2) + TINY))

@@ -7,13 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from roomears.bss.echo._finder import SPAN, SPANS, Finder, Sighting
+from roomears.bss.echo._finder import SPANS, Finder, Sighting
 from roomears.bss.echo._grid import TINY, Grid, power
 from roomears.bss.echo._model import Frame, Learner, Model, Start, delayed
 from roomears.bss.echo._tape import Tape
 from roomears.dsp.units import Floats
 
 _FIRST_GUESS_S = 0.25
+_EARLIEST_S = -0.3
+_TOGETHER_S = 0.024  # delays as near as this are served by one path
 _MOST_DELAY_S = 60.0  # that drift may add up to
 _SURELY_RIGHT, _OF_USE = 0.3, 0.08  # agreements
 _CATCH_UP = 3  # old frames with each new one
@@ -21,10 +23,10 @@ _GIVE_UP_S = 20.0
 
 
 class Follower:
-    """Walks through the tapes a hop at a time. `earliest` is the lowest delay in which it believes at first sight."""
+    """Walks through the tapes a hop at a time. The references are known `ahead` samples before the microphones."""
 
-    def __init__(self, grid: Grid, new_learner: Callable[[Start], Learner], earliest: float) -> None:
-        self._grid, self._new_learner, self._earliest = grid, new_learner, earliest
+    def __init__(self, grid: Grid, new_learner: Callable[[Start], Learner], ahead: float = np.inf) -> None:
+        self._grid, self._new_learner, self._ahead = grid, new_learner, ahead
         self._finder = Finder(grid)
         self._learner: Learner | None = None
         self._trusted: deque[Learner] = deque(maxlen=2)  # the newer may have learnt from the first moments of a jump
@@ -35,6 +37,11 @@ class Follower:
     @property
     def model(self) -> Model | None:
         return self._learner.model if self._learner else None
+
+    @property
+    def misfit(self) -> Model | None:
+        """The model, if its device has shown that it is not linear."""
+        return self._learner.model if self._learner and self._learner.is_misfit else None
 
     def reach(self) -> tuple[int, int]:
         """How far before and after a sample of the microphones the tapes may be read, if the delay stays as it is."""
@@ -58,8 +65,8 @@ class Follower:
         frame = self._learn(mic, reference)
         self._useless += frame is not None
         self._frames.append(frame)
-        if len(self._frames) == SPAN:
-            frames, self._frames = self._frames[2::2], []  # those that lie in the span, and overlap little
+        if len(self._frames) * grid.hop == self._finder.span:
+            frames, self._frames = self._frames[2 :: len(self._frames) // 4], []  # a few that lie in the span
             self._review(mic, reference, sum(_agreement(own, grid) for own in frames) / len(frames))
         if frame is None:
             return np.zeros((len(mic), grid.hop), np.float32)
@@ -87,7 +94,7 @@ class Follower:
             if jump is not None:
                 return self._go_back(jump)
         if is_doubtful or (len(reference) > 1 and self._spans % 4 == 0):
-            is_lost = self._useless > SPANS * SPAN and self._spans % 2 == 0
+            is_lost = self._useless * self._grid.hop > SPANS * span and self._spans % 2 == 0
             self._finder.look(heard, reference, stop, self._expected(len(reference), is_lost), agreement)
             if self._start_afresh(mic, reference, stop):
                 return None
@@ -119,7 +126,7 @@ class Follower:
         grid, finder, expected = self._grid, self._finder, self._expected(len(reference))
         if self._learner and self._age < grid.hops(self._learner.patience_s):
             return False
-        lowest = np.minimum(self._earliest, expected - grid.lead)
+        lowest = np.maximum(np.minimum(_EARLIEST_S * grid.rate, expected - grid.lead), -self._ahead)
         seen = [own for at, low in enumerate(lowest) if (own := finder.sighting(at, low, unexplained=True))]
         if seen:
             expected[:] = max(seen, key=lambda own: own.evidence).delay
@@ -128,17 +135,21 @@ class Follower:
         if not seen:
             return False
         for own in seen:
-            if abs(own.delay - expected[own.reference]) > grid.hop:
+            if abs(own.delay - expected[own.reference]) > _TOGETHER_S * grid.rate:
                 expected[own.reference] = own.delay
-        best, model = max(seen, key=lambda own: own.evidence), Model(grid, len(mic), expected, stop - finder.span // 2)
-        self._learner = self._new_learner(Start(model, finder.drift(best), *self._powers(mic, reference, model, best)))
-        self._learnt = self._end - self._step * (abs(model.anchor - best.since) // grid.hop + SPAN)
+        best, model = (
+            max(seen, key=lambda own: own.evidence),
+            Model(grid, len(mic), expected.round(), stop - finder.span // 2),
+        )
+        heard, played = self._powers(mic, reference, model, best)
+        self._learner = self._new_learner(Start(model, finder.drift(best), self._ahead, heard, played))
+        self._learnt = self._end - self._step * ((abs(model.anchor - best.since) + finder.span) // grid.hop)
         self._age = self._useless = 0
         finder.forget()
         return True
 
     def _outside(self, reference: int, lowest: float, expected: float) -> Sighting | None:
-        low, high = expected - self._grid.hop, expected + 3 * self._grid.hop
+        low, high = expected - _TOGETHER_S * self._grid.rate, expected + 3 * _TOGETHER_S * self._grid.rate
         found = self._finder.sighting(reference, lowest)
         if not found or low <= found.delay <= high or self._finder.sighting(reference, low, high):
             return None

@@ -4,6 +4,7 @@ Echo is computed by true convolution, in the long spectrum, so no leakage betwee
 done in frames, where a talker leaves most cells nearly empty.
 """
 
+import math
 from functools import cached_property
 from typing import Self
 
@@ -13,7 +14,6 @@ from scipy import fft
 from roomears.dsp.kalman import overlap_lobes
 from roomears.dsp.units import Complexes, Floats
 
-HOP_S = 0.024
 HOPS = 3  # in a frame
 LEAD = 2  # hops of a path that lie before its direct sound
 VOICE_HZ = 100, 7500
@@ -27,13 +27,16 @@ class Grid:
     A path has `taps` taps, and is learnt in `parts` overlapping parts, a hop apart.
     """
 
-    def __init__(self, rate: float, tail_s: float) -> None:
+    def __init__(self, rate: float, tail_s: float, hop_s: float) -> None:
         self.rate = rate
-        quick = [own for own in range(1, round(rate * HOP_S / 16) + 1) if fft.next_fast_len(own, real=True) == own]
+        quick = [own for own in range(1, round(rate * hop_s / 16) + 1) if fft.next_fast_len(own, real=True) == own]
         self.hop = 16 * quick[-1]  # so that the bins fill whole tiles
         self.frame = HOPS * self.hop
         self.bins = self.frame // 2
-        self.fine = int(fft.next_fast_len(max(round((tail_s * rate / self.hop + LEAD) / HOPS), 2) + 1, real=True))
+        frames = math.ceil((0.95 * tail_s * rate / self.hop + LEAD) / HOPS)  # in a path
+        self.fine = int(
+            fft.next_fast_len(max(frames, 2) + 1, real=True)
+        )  # bins of the long spectrum, to one of a frame
         self.size = self.fine * self.frame
         self.taps, self.lead = self.size - self.frame, LEAD * self.hop
         self.parts = self.taps // self.hop - 1
@@ -47,6 +50,10 @@ class Grid:
 
     def hops(self, seconds: float) -> int:
         return max(round(seconds * self.rate / self.hop), 1)
+
+    def fading(self, seconds: float) -> float:
+        """The factor for each hop by which a memory lasts this long."""
+        return math.exp(-self.hop / self.rate / seconds)
 
     def spectrum(self, frame: Floats) -> Complexes:
         """(..., sample) to (..., bin)."""

@@ -17,8 +17,9 @@ from roomears.bss.echo._tape import Tape
 from roomears.dsp.kalman import Covariance
 from roomears.dsp.units import Complexes, Floats
 
-_DECAY = 0.5  # of a path's power in a hop, before it is known: a T60 of 0.5 s
+_DECAY_S = 0.035  # of a path's power, before it is known: a T60 of 0.5 s
 _STOCKTAKING = 8  # hops
+_HASTY = 0.6  # when the talkers explain less of the error than this, steps are long
 _BANDS = 8
 _LEAST_UNREST, _FIRST_UNREST, _MOST_UNREST = 3e-6, 1e-3, 0.1
 
@@ -27,32 +28,50 @@ class Kalman:
     patience_s = 1.5
 
     def __init__(self, start: Start) -> None:
-        self.model = start.model
+        self.model, self._ahead = start.model, start.ahead
         self.model.drift = start.drift
         self._prior = self._envelope = _prior(start)
         self._covariance = Covariance(self._prior)
-        self._device, self._talkers = Device(self.model), Talkers(start.heard)
+        self._device, self._talkers = Device(self.model), Talkers(self.model.grid, start.heard)
         self._unrest = Unrest(self.model.grid, np.zeros_like(self.model.paths[0]))
         self._channel = self._count = 0  # the channel is that which hears most echo
 
+    @property
+    def is_misfit(self) -> bool:
+        return self._talkers.floor > 0.01
+
     def learn(self, frame: Frame, mic: Tape, reference: Tape) -> None:
-        model, unrest = self.model, self._unrest
+        model, unrest, error = self.model, self._unrest, frame.spectra[1]
         regressors, noise = model.grid.earlier_frames(frame.played), self._talkers.variance(frame.spectra)
         gain, variance = self._covariance.observe(regressors, noise, self._envelope, unrest.in_bins())
-        weights = 1 / variance
-        error = self._device.learn(frame, weights, self._channel, unrest.overall())
+        self._count += 1
+        if self._count % 2:  # frames overlap by two thirds, so these can take turns
+            error = self._device.learn(frame, 1 / variance, self._channel, unrest.overall())
+        else:
+            unrest.judge(frame.played, error[self._channel] / variance, self._talkers.floor)
+            self._talkers.judge_fit(frame.spectra)
         change = model.grid.path_change(gain, error)
         model.paths += change
-        unrest.judge(frame.played, error[self._channel] * weights, change[self._channel], self._talkers.floor)
-        self._count += 1
+        unrest.note(change[self._channel])
         if self._count % _STOCKTAKING == 0:
-            self._take_stock()
+            self._take_stock(self._cut())
+        elif model.delays.min() + self._ahead < model.grid.lead and (noise / variance).mean() < _HASTY:
+            self._cut()
 
-    def _take_stock(self) -> None:
-        """Cuts the paths to their length, and expects them to change most where they are strongest."""
-        model, grid = self.model, self.model.grid
-        taps, half = model.taps(), grid.hop // 2
+    def _cut(self) -> Floats:
+        """Cuts the paths to their length, and to what is known in time. Returns their taps.
+
+        Correlated loudspeakers let a path lean on sound that is yet to be played. A live filter never gets that sound.
+        """
+        model, taps = self.model, self.model.taps()
+        for at, unseen in enumerate(model.grid.lead - model.delays - self._ahead):
+            taps[:, at, : int(max(unseen, 0))] = 0
         model.set_taps(taps)
+        return taps
+
+    def _take_stock(self, taps: Floats) -> None:
+        """The paths are expected to change most where they are strongest."""
+        model, grid, half = self.model, self.model.grid, self.model.grid.hop // 2
         energy = np.square(taps[..., half:-half]).reshape(*taps.shape[:2], grid.parts, grid.hop).sum(axis=3)
         self._channel, profile = int(energy.sum(axis=(1, 2)).argmax()), energy.sum(axis=0)
         profile /= profile.sum(axis=1, keepdims=True) + TINY
@@ -82,15 +101,17 @@ class Unrest:
     def in_bins(self) -> Floats:
         return np.exp(self._logs).astype(np.float32).repeat(self._widths)
 
-    def judge(self, played: Complexes, weighted_error: Complexes, change: Complexes, misfit: float) -> None:
+    def judge(self, played: Complexes, weighted_error: Complexes, misfit: float) -> None:
         """All of one channel. A device that does not fit the model is never taken to be quite at rest."""
         (foretold,) = self._grid.last_frame((self._trend * played).sum(axis=0, keepdims=True))
         terms = (weighted_error * foretold.conj()).real.astype(float)
         agreement, spread = np.add.reduceat([terms, terms**2], self._edges, axis=1)
         scores = (agreement.sum() / np.sqrt(spread.sum() + TINY) + agreement / np.sqrt(spread + TINY)) / 2
         least = np.log(_LEAST_UNREST + 3e-4 * misfit)
-        self._logs = np.minimum(np.maximum(self._logs + 0.1 * (scores - 0.5), least), np.log(_MOST_UNREST))
-        self._changes.append(change.copy())
+        self._logs = np.minimum(np.maximum(self._logs + 0.17 * (scores - 0.5), least), np.log(_MOST_UNREST))
+
+    def note(self, change: Complexes) -> None:
+        self._changes.append(change)
         self._trend = self._trend * np.float32(0.9) + self._changes.popleft()
 
 
@@ -102,7 +123,7 @@ def _prior(start: Start) -> Floats:
     heard, played = (_smooth(own.astype(float), 65) for own in (start.heard, start.played))
     colour = np.clip(heard / (played + TINY), overall / 30, overall * 30)
     late = np.arange(1.0 - LEAD, grid.parts + 1 - LEAD)
-    profile = np.where(late < 0, 0.1, _DECAY**late)
+    profile = np.where(late < 0, 0.1, grid.fading(_DECAY_S) ** late)
     return np.tile(np.outer(profile / profile.sum(), colour), (len(start.model.delays), 1)).astype(np.float32)
 
 

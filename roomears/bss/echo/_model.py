@@ -22,14 +22,17 @@ class Frame:
     end: int
     echo: Floats  # (channel, sample)
     spectra: Complexes  # (2, channel, bin): what was heard, and what the echo leaves of it
-    samples: Floats  # (reference, sample): the window of the references
-    powers: Floats  # (reference, power, sample): of those
-    turn: Complexes  # (reference, fine bin): the fraction of a sample by which those are yet to be delayed
+    peaks: Floats  # (reference,): of the references' window
+    powers: Floats  # (reference, power, sample): of that window
+    turn: Complexes  # (1, fine bin): the fraction of a sample by which those are yet to be delayed
     played: Complexes  # (reference, fine bin): delayed and distorted
 
 
 class Model:
-    """`delays` are of each reference's direct sound at sample `anchor`, and grow by `drift` with each sample."""
+    """`delays` are of each reference's direct sound at sample `anchor`, and grow by `drift` with each sample.
+
+    The references share a clock, so their delays differ by whole samples.
+    """
 
     def __init__(self, grid: Grid, mics: int, delays: Floats, anchor: int) -> None:
         self.grid, self.delays, self.anchor, self.drift = grid, np.array(delays, float), anchor, 0.0
@@ -49,7 +52,7 @@ class Model:
 
     def _powers(self, samples: Floats) -> Floats:
         """(reference, power, sample): x|x|, x² and x³ in units of the peak, and straight lines beyond it."""
-        inside = np.clip(samples / self.peaks, -1, 1)
+        inside = np.minimum(np.maximum(samples / self.peaks, -1), 1)
         powers = np.empty((len(samples), POWERS, samples.shape[1]), np.float32)
         np.multiply(samples, np.abs(inside), out=powers[:, 0])
         np.multiply(samples, inside, out=powers[:, 1])
@@ -59,10 +62,11 @@ class Model:
     def frame(self, mic: Tape, reference: Tape, end: int) -> Frame | None:
         """None if the references are silent."""
         grid = self.grid
-        samples, fractions = delayed(reference, self.delays_at(end - grid.bins) - grid.lead, end, grid.size)
-        if np.abs(samples).max() < _SILENT:
+        samples, fraction = delayed(reference, self.delays_at(end - grid.bins) - grid.lead, end, grid.size)
+        peaks = np.maximum(samples.max(axis=1), -samples.min(axis=1))
+        if peaks.max() < _SILENT:
             return None
-        turn, powers = turns(fractions, grid.radians), self._powers(samples)
+        turn, powers = turns(fraction, grid.radians), self._powers(samples)
         played = fft.rfft(samples + (self.distortion[:, None] @ powers)[:, 0]) * turn
         echoes = (self.paths * played).sum(axis=1)
         echo = fft.irfft(echoes)[:, -grid.frame :]
@@ -70,7 +74,7 @@ class Model:
             slope = fft.irfft(echoes * (1j * grid.radians))[:, -grid.frame :]
             echo = echo - slope * (self.drift * np.arange(-grid.bins, grid.bins)).astype(np.float32)
         heard = mic.read(end - grid.frame, end)
-        return Frame(end, echo, grid.spectrum(np.array([heard, heard - echo])), samples, powers, turn, played)
+        return Frame(end, echo, grid.spectrum(np.array([heard, heard - echo])), peaks, powers, turn, played)
 
 
 class Learner(Protocol):
@@ -78,6 +82,10 @@ class Learner(Protocol):
 
     model: Model
     patience_s: float  # by when its model should be of some use
+
+    @property
+    def is_misfit(self) -> bool:
+        """Whether the device has shown that its gain depends on the level."""
 
     def learn(self, frame: Frame, mic: Tape, reference: Tape) -> None: ...
 
@@ -88,20 +96,23 @@ class Start:
 
     model: Model  # with no paths yet
     drift: float  # a rough one
+    ahead: float  # samples by which the references are known before the microphones
     heard: Floats  # (bin,): the microphones' power
     played: Floats  # (bin,): the sum of the references' powers
 
 
 def delayed(reference: Tape, delays: Floats, end: int, size: int) -> tuple[Floats, Floats]:
-    """The `size` samples before `end` of each reference, delayed by whole samples; and the fractions left over."""
-    whole = np.rint(delays).astype(int)
-    rows = [reference.read(end - own - size, end - own)[at] for at, own in enumerate(whole)]
-    return np.array(rows), delays - whole
+    """The `size` samples before `end` of each reference, delayed by whole samples; and the fraction (1,) left over."""
+    fraction = float(delays[0] - np.rint(delays[0]))
+    whole = np.rint(delays - fraction)
+    ends = [end - int(own) for own in whole.tolist()]
+    read = {own: reference.read(own - size, own) for own in set(ends)}
+    return np.array([read[own][at] for at, own in enumerate(ends)]), np.array([fraction])
 
 
 def turns(delays: Floats, radians: Floats) -> Complexes:
     """(delay, bin): the spectra of these delays."""
-    angles = -np.outer(delays.astype(np.float32), radians)
+    angles = (-delays[:, None]).astype(np.float32) * radians
     turn = np.empty(angles.shape, np.complex64)
     turn.real, turn.imag = np.cos(angles), np.sin(angles)
     return turn

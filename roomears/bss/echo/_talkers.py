@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from roomears.bss.echo._grid import power
+from roomears.bss.echo._grid import Grid, power
 from roomears.dsp.units import Complexes, Floats
 
 _NEIGHBOURS = np.array([0.25, 0.5, 0.25], np.float32)
-_MEMORY = 0.99  # a hop
-_SETTLING = 60  # hops, in which any new filter underrates loud echo
+_MEMORY_S = 2.4
+_SETTLING_S = 1.5  # in which any new filter underrates loud echo
 _MOST_FLOOR = 3.0
 _PLAIN_MISFIT = 0.2  # between the echo's gains in loud and in quiet cells; it earns a floor of 1
 
@@ -20,7 +20,8 @@ class Talkers:
     echo's usual power.
     """
 
-    def __init__(self, heard: Floats) -> None:
+    def __init__(self, grid: Grid, heard: Floats) -> None:
+        self._grid, self._memory = grid, grid.fading(_MEMORY_S) ** 2
         self.floor = 0.0
         self._near = self._heard = heard
         self._usual = np.zeros_like(heard)
@@ -29,21 +30,24 @@ class Talkers:
 
     def variance(self, spectra: Complexes) -> Floats:
         """From a frame's `spectra` to (bin,). One for all channels lets them share a covariance."""
-        heard, left = np.einsum("scb->sb", power(spectra)) / len(spectra[0])
-        echo = np.einsum("cb->b", power(spectra[0] - spectra[1])) / len(spectra[0])
+        left = power(spectra[1]).sum(axis=0) / len(spectra[1])
         self._count += 1
         self._near = 0.7 * np.convolve(left, _NEIGHBOURS, "same") + 0.3 * self._near
         self._near += 1e-7 * float(self._near.sum()) / len(left) + 1e-20
-        self._usual += max(1 - _MEMORY, 1 / self._count) * (echo - self._usual + 1e-20)
-        self._judge_fit(echo, (heard - left - echo) / 2)
-        at_first = 0.03 * 0.95 ** min(self._count, 400)  # lest a quiet start be taken for proof that there is no echo
+        # At first, a quiet moment must not be taken for proof that there is no echo.
+        at_first = 0.03 * max(self._grid.fading(0.5) ** self._count, 1e-9)
         return self._near + self.floor * self._usual + at_first * self._heard
 
-    def _judge_fit(self, echo: Floats, pull: Floats) -> None:
+    def judge_fit(self, spectra: Complexes) -> None:
+        """For every other frame."""
+        echoes = spectra[0] - spectra[1]
+        echo, pull = (own.sum(axis=0) / len(echoes) for own in (power(echoes), (spectra[1] * echoes.conj()).real))
+        self._usual += max(1 - self._memory, 2 / self._count) * (echo - self._usual + 1e-20)
         weights = 1 / (self._near + np.array([0.1 * echo, _MOST_FLOOR * self._usual]))
         terms = pull * weights
-        self._sums *= [[_MEMORY], [_MEMORY], [_MEMORY**2]]
-        self._sums += [terms.sum(axis=1), weights @ echo, 4 * np.einsum("wb,wb->w", terms, terms)]
-        (fine, coarse), doubts = self._sums[0] / (self._sums[1] + 10), np.sqrt(self._sums[2]) / (self._sums[1] + 10)
-        misfit = max(float(abs(coarse - fine) - 2 * np.hypot(*doubts)), 0) * (self._count > _SETTLING)
-        self.floor = max(min((misfit / _PLAIN_MISFIT) ** 4, _MOST_FLOOR), 0.995 * self.floor * (self.floor > 1e-9))
+        self._sums *= [[self._memory], [self._memory], [self._memory**2]]
+        self._sums += [terms.sum(axis=1), weights @ echo, 2.5 * np.square(terms).sum(axis=1)]
+        (fine, coarse), doubts = self._sums[0] / (self._sums[1] + 5), np.sqrt(self._sums[2]) / (self._sums[1] + 5)
+        misfit = max(float(abs(coarse - fine) - 2 * np.hypot(*doubts)), 0)
+        misfit *= self._count > self._grid.hops(_SETTLING_S)
+        self.floor = max(min((misfit / _PLAIN_MISFIT) ** 4, _MOST_FLOOR), 0.99 * self.floor * (self.floor > 1e-9))

@@ -9,10 +9,10 @@ from scipy import fft
 from scipy.ndimage import convolve1d
 
 from roomears.bss.echo._grid import Grid, power
+from roomears.bss.echo._model import Model
 from roomears.dsp.units import Complexes, Floats
 
-_MEMORY = np.array([0.99, 0.99, 0.99**2])[:, None, None]  # a hop; chance adds up in squares
-_HINDSIGHT = np.hanning(161)  # hops
+_MEMORY_S, _HINDSIGHT_S = 2.4, 4.0
 _CHANCE = 1.3
 _TINY = 1e-200
 
@@ -25,23 +25,27 @@ class Trim:
         self._bands = _bands(self._size, grid.rate)
         self._window = np.sqrt(np.hanning(grid.hop)).astype(np.float32)
         self._sums = np.zeros((3, mics, self._bands.shape[1]), complex)
+        self._memory = grid.fading(_MEMORY_S) ** np.array([1, 1, 2])[:, None, None]  # chance adds up in squares
+        self._model: Model | None = None
 
-    def trimmed(self, mic: Floats, echo: Floats) -> Floats:
-        """One hop (channel, sample) of each."""
-        if not echo.any():
+    def trimmed(self, model: Model | None, mic: Floats, echo: Floats) -> Floats:
+        """One hop (channel, sample) of each, from a `model` that needs it. What other models lacked is forgotten."""
+        if model is not self._model:
+            self._model, self._sums = model, np.zeros_like(self._sums)
+        if model is None or not echo.any():
             return echo
         left, foreseen = fft.rfft(np.array([mic - echo, echo]) * self._window, self._size)
-        self._sums = self._sums * _MEMORY + _evidence(left, foreseen, self._bands)
+        self._sums = self._sums * self._memory + _evidence(left, foreseen, self._bands)
         if not (parts := _parts(self._sums)).any():
             return echo
         return np.asarray(echo + fft.irfft(fft.rfft(echo, self._size) * (parts @ self._bands.T))[:, : echo.shape[1]])
 
 
 def hindsight(grid: Grid, left: Complexes, echo: Complexes) -> Complexes:
-    """What to add to an echo (bin, frame) that leaves this, from the seconds before and after. Frames are a hop apart."""
-    bands, windows = _bands(2 * len(echo) - 2, grid.rate), (_HINDSIGHT, _HINDSIGHT, _HINDSIGHT**2)
-    terms = zip(_evidence(left.T, echo.T, bands), windows, strict=True)
-    sums = np.array([convolve1d(own, window, axis=0, mode="constant") for own, window in terms])
+    """What to add to an echo (bin, frame) that leaves this, from the seconds round each. Frames are a hop apart."""
+    bands, window = _bands(2 * len(echo) - 2, grid.rate), np.hanning(grid.hops(_HINDSIGHT_S) | 1)
+    terms = zip(_evidence(left.T, echo.T, bands), (window, window, window**2), strict=True)
+    sums = np.array([convolve1d(own, weights, axis=0, mode="constant") for own, weights in terms])
     return np.asarray(echo * (bands @ _parts(sums).T))
 
 

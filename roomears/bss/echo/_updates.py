@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
+from roomears.bss import checks
 from roomears.bss.echo import semi_blind
 from roomears.bss.echo._grid import Grid
 from roomears.bss.echo._kalman import Kalman
 from roomears.bss.echo._model import Frame, Learner, Start, delayed
 from roomears.bss.echo._tape import Tape
-from roomears.bss import checks
 from roomears.common.errors import InputError
 from roomears.common.limits import MAX_MICS_IN_ALL
 from roomears.dsp.stft import Stft
@@ -28,7 +28,7 @@ _LOUDEST = 2.0**32
 class Printed:
     """One of the thesis's updates, on its frames of 256 ms. It knows nothing of drift or distortion."""
 
-    patience_s = 15.0
+    patience_s, is_misfit = 15.0, False
 
     def __init__(self, start: Start, frames: int, iterations: int, is_nlms: bool = False) -> None:
         self.model, hop = start.model, round(0.064 * start.model.grid.rate)
@@ -63,7 +63,7 @@ UPDATES: dict[str, Callable[[Start], Learner]] = {
 
 
 def settle(
-    mics: int, references: int, rate: float, update: str, tail_s: float
+    mics: int, references: int, rate: float, update: str, tail_s: float, hop_s: float
 ) -> tuple[Grid, Callable[[Start], Learner]]:
     checks.whole(mics, "The number of microphones", 1, MAX_MICS_IN_ALL)
     checks.whole(references, "The number of reference channels", 1, MAX_REFERENCES)
@@ -78,7 +78,7 @@ def settle(
         )
     if not isinstance(update, str) or update not in UPDATES:
         raise InputError(f"There is no update called {update!r}. Choose from: {', '.join(UPDATES)}.")
-    return Grid(rate, tail_s), UPDATES[update]
+    return Grid(rate, tail_s, hop_s), UPDATES[update]
 
 
 def block(values: ArrayLike, name: str, **sizes: int) -> Floats:

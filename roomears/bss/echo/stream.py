@@ -12,6 +12,7 @@ from roomears.common.errors import InputError
 from roomears.dsp.kalman import warm_up
 from roomears.dsp.units import RATE, Floats
 
+_HOP_S = 0.024
 _LATENCY_S = 0.032  # a hop, and the rest is how far ahead the references are seen
 
 
@@ -27,10 +28,10 @@ class EchoCanceller:
     def __init__(
         self, mics: int, references: int, rate: float = RATE, *, update: str = "kalman", tail_s: float = TAIL_S
     ) -> None:
-        grid, new_learner = settle(mics, references, rate, update, tail_s)
+        grid, new_learner = settle(mics, references, rate, update, tail_s, _HOP_S)
         warm_up()
         self.latency = int(_LATENCY_S * rate)
-        self._grid, self._follower = grid, Follower(grid, new_learner, grid.hop - self.latency)
+        self._grid, self._follower = grid, Follower(grid, new_learner, self.latency - grid.hop)
         self._trim, self._guard = Trim(grid, mics), Guard(grid, mics)
         self._mic, self._reference, self._out = Tape(mics), Tape(references), Tape(mics)
 
@@ -47,7 +48,7 @@ class EchoCanceller:
         return model.drift * 1e6 if model else None
 
     def process(self, mic: ArrayLike, reference: ArrayLike) -> Floats:
-        """From mic (channel, n) and reference (reference, n) to (channel, n). A block that is refused changes nothing."""
+        """From mic (channel, n) and reference (reference, n) to (channel, n). A refused block changes nothing."""
         heard = block(mic, "mic", channel=len(self._mic))
         played = block(reference, "reference", channel=len(self._reference))
         if heard.shape[1] != played.shape[1]:
@@ -74,7 +75,7 @@ class EchoCanceller:
     def _step(self) -> None:
         start, hop = self._out.end, self._grid.hop
         heard, echo = self._mic.read(start, start + hop), self._follower.step(self._mic, self._reference)
-        self._out.add(self._guard.subtract(heard, self._trim.trimmed(heard, echo)))
+        self._out.add(self._guard.subtract(heard, self._trim.trimmed(self._follower.misfit, heard, echo)))
         if start // hop % 32 == 0:
             for tape in self._mic, self._reference:
                 tape.forget(start - self._follower.reach()[0])

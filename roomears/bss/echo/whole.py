@@ -18,11 +18,11 @@ from roomears.bss.echo._updates import TAIL_S, block, settle
 from roomears.dsp.stft import Stft
 from roomears.dsp.units import RATE, Floats
 
+_HOP_S = 0.048  # nothing waits for the output, and long hops are far quicker
 _PART_S = 30.0
 _RUN_UP_S = 4.0  # of the backward pass, before a part's end
-_EARLIEST_S = -0.3
 _EDGE = 8  # hops round a part that are blended with it
-_PATCH = 33, 9  # bins and frames, over which the passes are compared
+_PATCH = 65, 5  # bins and frames, over which the passes are compared
 
 
 def cancel_echo(
@@ -49,8 +49,8 @@ def cancel_blocks(
     tail_s: float = TAIL_S,
 ) -> Iterator[Floats]:
     """`cancel_echo` for recordings of any length: it reads blocks (channel, n) as it needs them, and yields others."""
-    grid, new_learner = settle(mics, references, rate, update, tail_s)
-    follower = Follower(grid, new_learner, _EARLIEST_S * rate)
+    grid, new_learner = settle(mics, references, rate, update, tail_s, _HOP_S)
+    follower = Follower(grid, new_learner)
     return _parts(grid, follower, _Feed(mic, "mic", mics), _Feed(reference, "reference", references))
 
 
