@@ -6,6 +6,7 @@ import typer
 
 from roomears.cli import sim
 from roomears.cli.calibrate import calibrate
+from roomears.cli.cancel_echo import cancel_echo
 from roomears.cli.coordinator import coordinator
 from roomears.cli.demo import demo
 from roomears.cli.devices import devices
@@ -40,6 +41,7 @@ app.command()(doctor)
 app.command()(view)
 app.command()(calibrate)
 app.command()(fuse)
+app.command()(cancel_echo)
 app.command()(coordinator)
 app.command()(node)
 app.command()(simulate)

@@ -26,13 +26,19 @@ def replacing(path: Path, pending: Path, mode: int | None = None) -> Iterator[Pa
 
 
 def replace_file(path: Path, data: bytes) -> None:
+    with replacing_file(path) as pending:
+        pending.write_bytes(data)
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[Path]:
     """One that exists keeps its mode, and a link keeps leading to it. One that is read-only is refused."""
     path, mode = Path(os.path.realpath(path)), None
     if path.exists():
         path.open("r+b").close()  # a rename would replace even a read-only file
         mode = stat.S_IMODE(path.stat().st_mode)
     with replacing(path, path.with_name(f".roomears-{os.urandom(6).hex()}"), mode) as pending:
-        pending.write_bytes(data)
+        yield pending
 
 
 def sync(path: Path) -> None:

@@ -63,6 +63,7 @@ class FileSource:
         with self._open() as file:
             self.rate: int = _checked_rate(file.samplerate, self.label)
             self.channels: int = file.channels
+            self.subtype: str = file.subtype
             promised, form, subtype = file.frames, file.format, file.subtype
         if form == "MP3" and path.suffix.lower() in HEADERLESS_SUFFIXES:  # a first sample of -1 looks like MP3
             raise self._unreadable("raw audio does not say its rate or channels")

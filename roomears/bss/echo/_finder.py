@@ -144,7 +144,7 @@ class Finder:
         return bool(agreement < 0.5 * score / self._best_score)
 
     def _scores(self, heard: Floats, played: Complexes) -> Floats:
-        """(signal, lag), from -reach on. Chance is larger where a signal was loud, so each is set against those near."""
+        """(signal, lag), from -reach on. Chance is larger where a signal was loud, so each is set against others."""
         cross = fft.rfft(heard * self._taper, self._size) * played.conj()
         correlation = fft.irfft(cross * (self._band / (np.abs(cross) + TINY)), self._size)
         correlation = correlation[:, self.span :][:, : 2 * self._reach]
