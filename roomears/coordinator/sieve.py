@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from roomears.common.messages import RUN_UP, Audio
+from roomears.common.messages import Audio
 from roomears.coordinator.options import MAX_AT_ONCE, Options
 from roomears.coordinator.rounds import Exchange
 from roomears.coordinator.search import Search
@@ -16,7 +16,7 @@ from roomears.dsp.tiles import analyse
 from roomears.dsp.units import Flags, Floats, Integers
 
 _HEARD = 1e-3  # the echo's power over the rest's, below which a loudspeaker is as good as off
-_LEAST_KINSHIP = 0.1
+_LEAST_KINSHIP, _OVER_CHANCE = 0.1, 1.2  # chance is one over the number of microphones
 _SPARE_MICS = 1  # with fewer, any two places sound akin
 _PLACE_BAND = slice(6, 128, 2)
 
@@ -78,7 +78,7 @@ class Sieve:
         if voices is None or not kept.any():
             return None
         if isinstance(voices, Filtered) and reference is not None and is_heard:
-            voices.played = _lined_up(reference, np.array([own[0] for own in echoes.values()]))
+            voices.played = playback.lined_up(np.array([own[0] for own in echoes.values()]), reference)
         chosen = np.flatnonzero(kept)[:talkers]
         return voices if len(chosen) == len(kept) else Kept(voices, chosen)
 
@@ -89,10 +89,4 @@ class Sieve:
             return np.zeros(len(voices.rough), bool)
         heard, echo = (np.concatenate([own[name] for name in names]) for own in (audio, self._last_echo))
         kinship = playback.kinship(*(analyse(LONG, own)[_PLACE_BAND].copy() for own in (heard, voices.rough, echo)))
-        return kinship > _LEAST_KINSHIP
-
-
-def _lined_up(reference: Floats, echo: Floats) -> Floats:
-    """Each channel as late as its echo."""
-    firsts = RUN_UP - playback.echo_delays(echo, reference)
-    return np.array([row[first : first + echo.shape[1]] for row, first in zip(reference, firsts, strict=True)])
+        return kinship > max(_LEAST_KINSHIP, _OVER_CHANCE / len(heard))

@@ -12,7 +12,7 @@ from roomears.dsp.activity import speech_power
 from roomears.dsp.algebra import TINY, adjoint, correlate, diagonal, multiply, solve
 from roomears.dsp.stft import SHORT
 from roomears.dsp.tiles import analyse
-from roomears.dsp.units import RATE, Flags, Floats, Integers
+from roomears.dsp.units import RATE, Flags, Floats
 
 _SILENT_POWER = 1e-7  # -70 dB from full scale: no more than a loopback's own hiss
 _BAND_HZ = 150, 4000
@@ -20,6 +20,7 @@ _SYLLABLES = round(0.6 * RATE / SHORT.hop)  # frames. Slower changes are turns, 
 _RINGING = round(0.25 * RATE / SHORT.hop)
 _FOLLOWS, _CHANCE_IN_A_SECOND = 0.33, 0.55
 _FAINT_DB = -24.0, -12.0
+_CLEAR = 40.0  # chance gives about 20
 _LOAD = 1e-3
 
 
@@ -74,13 +75,15 @@ def _band(frame: int) -> slice:
     return slice(*(hz * frame // RATE for hz in _BAND_HZ))
 
 
-def echo_delays(echo: Floats, reference: Floats) -> Integers:
-    """By how many samples each channel of the reference leads its echo at these microphones. Both end together."""
-    size, longest = fft.next_fast_len(reference.shape[1], real=True), reference.shape[1] - echo.shape[1]
-    cross = fft.rfft(echo, size).conj()[:, None] * fft.rfft(reference, size)
-    cross /= abs(cross) + TINY
-    cross[..., _band(size).stop :] = 0
-    return np.asarray(longest - np.square(fft.irfft(cross, size)[..., : longest + 1]).sum(axis=0).argmax(axis=1))
+def lined_up(heard: Floats, reference: Floats) -> Floats:
+    """The channels of the reference that these microphones hear, each as late as its echo. Both end together."""
+    length, size = heard.shape[1], fft.next_fast_len(reference.shape[1], real=True)
+    spectra, rows = fft.rfft(heard, size)[:, : _band(size).stop].conj(), []
+    for row in reference:
+        cross = spectra * fft.rfft(row, size)[: spectra.shape[1]]
+        fits = np.square(fft.irfft(cross / (abs(cross) + TINY), size)[:, : len(row) - length + 1]).sum(axis=0)
+        rows += [row[(first := fits.argmax()) : first + length]] if fits.max() > _CLEAR * fits.mean() else []
+    return np.reshape(rows, (len(rows), length)).astype(np.float32)
 
 
 def kinship(spectra: Floats, outputs: Floats, echo: Floats) -> Floats:

@@ -27,7 +27,7 @@ def without_crosstalk(demixer: Demixer, played: Floats | None = None) -> Floats:
     _, sources, frames, _ = outputs.shape
     spare = (frames - 1) // _FRAMES_PER_UNKNOWN - demixer.inputs.shape[1] - (sources - 1) * len(_CROSS_LAGS)
     known = outputs[:, :0]
-    if played is not None and spare >= len(played) * len(_PLAYED_LAGS):
+    if played is not None and 0 < len(played) * len(_PLAYED_LAGS) <= spare:
         known = orthonormal(delayed(analyse(demixer.stft, played), _PLAYED_LAGS), frames**0.5)
     if sources > 1 and spare >= 0:
         for _ in range(_ITERATIONS):

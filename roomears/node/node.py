@@ -22,6 +22,7 @@ from roomears.common.messages import (
     Token,
 )
 from roomears.dsp import clipping, hum
+from roomears.dsp.steady_echo import steadied
 from roomears.dsp.sync import Outliner
 from roomears.dsp.units import RATE, Flags, Floats
 from roomears.node.checks import scales_of
@@ -143,6 +144,7 @@ def _echo(audio: Floats, reference: Floats, held: slice) -> Floats:
     from roomears.bss.echo import cancel_echo
 
     echo = np.zeros_like(audio)
-    if audio[:, held].size:
-        echo[:, held] = audio[:, held] - cancel_echo(audio[:, held], reference[:, held])
+    if (heard := audio[:, held]).size:
+        played = np.pad(reference, ((0, 0), (RUN_UP, 0)))[:, held.start :][:, : RUN_UP + heard.shape[1]]
+        echo[:, held] = steadied(heard, heard - cancel_echo(heard, played[:, RUN_UP:]), played)
     return echo
