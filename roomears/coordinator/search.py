@@ -92,7 +92,7 @@ class Search:
         most = min(len(stacked[rows]), self._options.talkers or MAX_AT_ONCE)
         if most > 1 and (most == self._wanted or most == len(stacked) == 2):
             voices = self._given(stacked, most, rows, array)
-            if self._wanted or voices.are_all_talkers():
+            if self._wanted or voices.are_all_talkers(self._options.chosen.runs == "pair"):
                 return voices
         counted = yield from self._by_mixture(block, audio, stacked)
         if len(counted.nearest) > most:

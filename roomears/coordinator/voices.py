@@ -56,9 +56,12 @@ class Given:
         self.rough = images.at(self.nearest)
         self.spectra, self.outputs = analyse(LONG, audio), analyse(LONG, self.rough)
 
-    def are_all_talkers(self) -> bool:
+    def are_all_talkers(self, filters_change: bool) -> bool:
+        """Filters that change can split one voice into parts that do not predict each other, so only onsets count."""
         if len(self._audio) == 2 and pair.hears_two(self._audio, self.rough):
             return True
+        if filters_change:
+            return False
         demixer = Demixer(self._audio, len(self.rough))
         demixer.start(self.rough)
         demixer.improve(_FINE_ITERATIONS, FINE)
