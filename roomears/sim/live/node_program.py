@@ -177,3 +177,4 @@ def _next_orders() -> Orders | None:
 
 if __name__ == "__main__" and (first := _next_orders()):
     _Node(first).run()
+    os._exit(0)  # the waiting threads still hold the resamplers, which would be reported as leaks
