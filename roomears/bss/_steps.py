@@ -4,7 +4,7 @@ from roomears.bss import checks
 from roomears.dsp.descent import Rule
 
 _MOST_ITERATIONS = 10_000
-_LONGEST_STEP = 0.9  # at one, a step can make the mixing matrix singular
+_LONGEST_STEP = 0.6  # longer steps overshoot until the mixing matrix is singular
 
 
 def checked_rule(iterations: int, step: float, *, is_scaled: bool) -> Rule:

@@ -6,6 +6,7 @@ mixing (bin, channel, source). The arithmetic is that of the nodes under `--meth
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, get_args
 
 import numpy as np
@@ -24,7 +25,7 @@ from roomears.dsp.units import Complexes, Floats
 Topology = Literal["ring", "star", "gossip", "cut"]
 
 _MOST_LAPS = 10_000
-_GEOMETRY_WEIGHT = 4.0
+_GEOMETRY_WEIGHT = 2.0
 
 
 def cooperative_ica(
@@ -87,8 +88,11 @@ class Network:
     """Cooperative Wiener-ICA a lap at a time, to compare the ways of sharing Ψ that section 8.5 asks about.
 
     In a lap each node takes one step. On the "ring" they take turns, and each uses the Ψ of the one before. In the
-    "star" all step at once, send Ψ to the first node, and get back the mean. Under "gossip" all step at once, and
-    then average Ψ in random pairs. With the ring "cut", each uses its own.
+    "star" all step at once, send Ψ to the first node, and get back the mean of the others'. Under "gossip" all step at
+    once, and then each sends Ψ to another, drawn anew so that each gets one. With the ring "cut", each uses its own.
+
+    Nodes that start together, or average their own Ψ in, keep to opposite orders. So in the first lap the star's hub
+    steps before the others, and gossips take turns.
 
     A share `loss` of the messages is lost, at random from `seed`; a node that gets none goes on with its own Ψ.
     `messages` and `bytes` count what was sent, at one byte for each weight, as on the wire. `rounds` counts the steps
@@ -114,17 +118,11 @@ class Network:
 
     def run(self, laps: int = 1) -> None:
         """Go on for this many laps."""
+        lap = {"ring": self._in_turn, "star": self._by_the_hub, "gossip": self._by_gossip, "cut": self._at_once}[
+            self._topology
+        ]
         for _ in range(checks.whole(laps, "laps", 0, _MOST_LAPS)):
-            if self._topology == "ring":
-                self._take_turns()
-                continue
-            self.rounds += 1
-            for node in self._nodes:
-                self._step(node)
-            if self._topology == "star":
-                self._through_the_hub()
-            elif self._topology == "gossip":
-                self._in_pairs()
+            lap()
 
     def lose(self, node: int) -> None:
         """The node with this place in `spectra` stops. A ring closes round it; a star without its hub falls apart."""
@@ -141,38 +139,62 @@ class Network:
         self._nodes[node].step(self._weights.get(node))
         self._weights[node] = self._nodes[node].weights()
 
-    def _take_turns(self) -> None:
-        ring = list(self._nodes)
-        for node, following in zip(ring, ring[1:] + ring[:1], strict=True):
+    def _at_once(self, first: int = 0) -> None:
+        self.rounds += 1
+        for node in list(self._nodes)[first:]:
+            self._step(node)
+
+    def _in_turn(self) -> None:
+        following = dict(_hops(list(self._nodes)))
+        for node in self._nodes:
             self.rounds += 1
             self._step(node)
-            if following != node and self._arrives(node):
-                self._weights[following] = self._weights[node]
+            if following:
+                self._send(self._weights[node], following[node])
 
-    def _through_the_hub(self) -> None:
-        if 0 not in self._nodes:
+    def _by_the_hub(self) -> None:
+        leaves, leads = list(self._nodes)[1:], not self._weights
+        if 0 not in self._nodes or not leaves:
+            self._at_once()
             return
-        leaves = list(self._nodes)[1:]
-        self._weights[0] = self._mean([0, *filter(self._arrives, leaves)])
-        for leaf in leaves:
-            if self._arrives(0):
-                self._weights[leaf] = self._weights[0]
+        if leads:
+            self.rounds += 1
+            self._step(0)
+            for leaf in leaves:
+                self._send(self._weights[0], leaf)
+        self._at_once(first=int(leads))
+        heard = {
+            node: own for node, own in self._weights.items() if node == 0 or (node in leaves and self._arrives(own))
+        }
+        total = np.sum(list(heard.values()), axis=0)
+        for node in (0, *leaves):
+            if count := len(heard) - (node in heard):
+                others = np.maximum(total - heard.get(node, 0), 0) / np.float32(count)
+                if node == 0 or self._arrives(others):
+                    self._weights[node] = others
 
-    def _in_pairs(self) -> None:
-        shuffled = self._random.permutation(list(self._nodes)).tolist()
-        for pair in zip(shuffled[::2], shuffled[1::2], strict=False):
-            mean = self._mean(pair)
-            for sender, receiver in (pair, pair[::-1]):
-                if self._arrives(sender):
-                    self._weights[receiver] = mean
+    def _by_gossip(self) -> None:
+        if not self._weights:
+            self._in_turn()
+            return
+        self._at_once()
+        shuffled, before = self._random.permutation(list(self._nodes)).tolist(), dict(self._weights)
+        for sender, receiver in _hops(shuffled):
+            self._send(before[sender], receiver)
 
-    def _mean(self, nodes: Sequence[int]) -> Floats:
-        return np.asarray(sum(self._weights[node] for node in nodes) / np.float32(len(nodes)))
+    def _send(self, weights: Floats, receiver: int) -> None:
+        if self._arrives(weights):
+            self._weights[receiver] = weights
 
-    def _arrives(self, sender: int) -> bool:
+    def _arrives(self, weights: Floats) -> bool:
         self.messages += 1
-        self.bytes += self._weights[sender].size
+        self.bytes += weights.size
         return self._random.random() >= self._loss
+
+
+def _hops(ring: list[int]) -> list[tuple[int, int]]:
+    """Each sender and its receiver. One node alone has none."""
+    return list(pairwise([*ring, ring[0]])) if len(ring) > 1 else []
 
 
 def _checked(spectra: Sequence[ArrayLike]) -> list[Complexes]:

@@ -6,9 +6,8 @@ from scipy import fft
 
 from roomears.bss import checks
 from roomears.common.errors import InputError
+from roomears.dsp.components import pseudo_inverse
 from roomears.dsp.units import Complexes, Floats
-
-_LOAD = 1e-12
 
 
 def apply(demixing: ArrayLike, spectra: ArrayLike) -> Complexes:
@@ -24,12 +23,7 @@ def to_mixing(demixing: ArrayLike) -> Complexes:
     With fewer sources than channels it is the pseudo-inverse, which is right after principal components.
     A singular bin gives finite columns.
     """
-    matrices = checks.demixing(demixing).astype(np.complex128)
-    lengths = np.linalg.norm(matrices, axis=2, keepdims=True)
-    lengths[lengths == 0] = 1
-    rows = matrices / lengths
-    inverse = np.linalg.solve(rows @ rows.conj().mT + _LOAD * np.eye(rows.shape[1]), rows) / lengths
-    return np.asarray(inverse.conj().mT, np.complex64)
+    return pseudo_inverse(checks.demixing(demixing))
 
 
 def reordered(demixing: ArrayLike, order: ArrayLike) -> Complexes:

@@ -17,15 +17,15 @@ def natural_gradient(
     spectra: ArrayLike,
     sources: int | None = None,
     *,
-    iterations: int = 100,
-    step: float = 0.3,
+    iterations: int = 150,
+    step: float = 0.2,
     start: ArrayLike | None = None,
     weights: ArrayLike | None = None,
 ) -> Complexes:
     """The demixing (bin, source, channel) of spectra (bin, channel, frame), by (3.31) to (3.34).
 
     `sources` defaults to the number of channels; with fewer, only the principal components are kept. `step` is η,
-    at most 0.9. `start` is a demixing to go on from, at any level, in place of the identity. `weights`
+    at most 0.6. `start` is a demixing to go on from, at any level, in place of the identity. `weights`
     (bin, source, frame), from 0 to 1, say how far each source dominates each cell, as in (4.4).
 
     Φ(y) is y / |y|, and each bin is first brought to unit power, so that one step suits all bins and recordings.
@@ -59,9 +59,8 @@ def _demixing(
     sources = checks.whole(channels if sources is None else sources, "sources", 1, channels)
     shares = None if weights is None else _shares(weights, bin=bins, source=sources, frame=frames)
     inputs, axes = components.principal(levelled, sources)
-    if start is None:
-        first = np.broadcast_to(np.eye(sources, dtype=np.complex64), (bins, sources, sources))
-    else:
+    first = None
+    if start is not None:
         first, _ = components.levelled(checks.demixing(start, "start", bin=bins, source=sources, channel=channels))
         first = first @ axes.conj().mT
         first *= components.levelled(first @ inputs)[1].clip(max=descent.MOST_GAIN)

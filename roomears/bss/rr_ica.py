@@ -35,7 +35,7 @@ def rr_ica(
     whose memory is `alpha` of (4.8). With `tracking`, each bin starts from an ε-NLMS prediction from the `taps` bins
     above, (4.15) to (4.18); by default a twelfth of the bins, from 40 to 160. Without, it starts from the identity.
     `scaled` chooses the scaled natural gradient, (4.24) and (4.25). Each bin gets `iterations` steps of size `step`:
-    by default one for each 1,000 cells of a channel, from 20 to 40, since more would fit a short sound's accidents.
+    by default one for each 1,400 cells of a channel, from 15 to 40, since more would fit a short sound's accidents.
 
     Long frames do best, with a hop of a quarter: at 16 kHz, 2048 samples under 1 s, 4096 up to 4 s, and then 8192.
 
@@ -45,7 +45,7 @@ def rr_ica(
     """
     levelled, _ = components.levelled(checks.spectra(spectra))
     bins, channels, frames = levelled.shape
-    count = min(max(bins * frames // 1000, 20), 40) if iterations is None else iterations
+    count = min(max(bins * frames // 1400, 15), 40) if iterations is None else iterations
     rule = checked_rule(count, step, is_scaled=scaled)
     taps = min(max(bins // 12, 40), 160) if taps is None else checks.whole(taps, "taps", 1, _MOST_TAPS)
     alpha = checks.number(alpha, "alpha", 0, 0.999)

@@ -1,8 +1,10 @@
-"""Each bin's spectra (bin, channel, frame) at unit power, and cut down to their principal components."""
+"""Each bin's spectra (bin, channel, frame) at unit power, their principal components, and the way back."""
 
 import numpy as np
 
 from roomears.dsp.units import Complexes, Floats
+
+_LOAD = 1e-12
 
 
 def levelled(spectra: Complexes) -> tuple[Complexes, Floats]:
@@ -23,3 +25,13 @@ def principal(spectra: Complexes, count: int) -> tuple[Complexes, Complexes]:
     _, vectors = np.linalg.eigh((spectra @ spectra.conj().mT).astype(np.complex128))
     axes = np.ascontiguousarray(vectors[..., : -count - 1 : -1].conj().mT, np.complex64)
     return axes @ spectra, axes
+
+
+def pseudo_inverse(demixing: Complexes) -> Complexes:
+    """(bin, channel, source), whatever the rows' scales. It is finite even if they are zero or parallel."""
+    matrices = demixing.astype(np.complex128)
+    lengths = np.linalg.norm(matrices, axis=2, keepdims=True)
+    lengths[lengths == 0] = 1
+    rows = matrices / lengths
+    inverse = np.linalg.solve(rows @ rows.conj().mT + _LOAD * np.eye(rows.shape[1]), rows) / lengths
+    return np.asarray(inverse.conj().mT, np.complex64)

@@ -15,13 +15,18 @@ from roomears.dsp.lanes import WIDTH, add_product, complexes, conj, fill, join, 
 from roomears.dsp.tiles import COMPLEX, empty
 from roomears.dsp.units import Complexes, Floats
 
-MOST_GAIN = 1e4  # of a row of W, on inputs of unit power. An output that holds nothing would grow without end
+MOST_GAIN = 1e6  # of a row of W, on inputs of unit power. An output that holds nothing would grow without end
+_FLOOR = 3e-4  # -70 dB
 
 
 class Rule(NamedTuple):
     iterations: int
     step: float
     is_scaled: bool
+
+    def on_strips(self, frames: int) -> "Rule":
+        """The zeros that fill the last strip thin out each mean over frames, so the step makes up for them."""
+        return self._replace(step=self.step * (frames + -frames % WIDTH) / frames)
 
 
 def strips(values: Complexes | Floats) -> Floats:
@@ -36,12 +41,23 @@ def strips(values: Complexes | Floats) -> Floats:
     return result.reshape(*result.shape[:3], -1)
 
 
-def demixing(spectra: Complexes, start: Complexes, weights: Floats | None, rule: Rule) -> Complexes:
+def floored(spectra: Complexes) -> Complexes:
+    """With one more frame for each channel, in which it alone holds a faint sound that stands for its own noise.
+
+    Without them, a doubled channel or too few frames would let the rows of W fall into one line.
+    """
+    bins, channels, frames = spectra.shape
+    faint = np.eye(channels, dtype=np.complex64) * np.float32(_FLOOR * frames)
+    return np.concatenate([spectra, np.broadcast_to(faint, (bins, channels, channels))], axis=2)
+
+
+def demixing(spectra: Complexes, start: Complexes | None, weights: Floats | None, rule: Rule) -> Complexes:
     """W (bin, source, source) in every bin by itself, from spectra of about unit power."""
-    if weights is None:
-        weights = np.ones((1, *spectra.shape[1:]), np.float32)
-    found = np.array(start, np.complex64, order="C")
-    spread(_each_bin, len(spectra), strips(spectra), strips(weights), rule, found)
+    shares = np.ones((1, *spectra.shape[1:]), np.float32) if weights is None else weights
+    spectra, weights = floored(spectra), np.pad(shares, ((0, 0), (0, 0), (0, spectra.shape[1])), constant_values=1)
+    found = np.empty((len(spectra), spectra.shape[1], spectra.shape[1]), np.complex64)
+    found[:] = np.eye(spectra.shape[1]) if start is None else start
+    spread(_each_bin, len(spectra), strips(spectra), strips(weights), rule.on_strips(spectra.shape[2]), found)
     return found
 
 
@@ -54,7 +70,7 @@ def _each_bin(start: int, stop: int, spectra: Floats, weights: Floats, rule: Rul
 
 @kernel
 def descend(demixing: Complexes, spectra_: Floats, weights_: Floats, rule: Rule, levels: Any, outputs_: Floats) -> None:
-    """Improve one bin's W in place, and leave W x in `outputs_`. If it `levels`, each output starts at unit power."""
+    """Improve one bin's W in place, and leave W x in `outputs_`. If it `levels`, outputs start at about unit power."""
     spectra, weights, outputs = complexes(spectra_), reals(weights_), complexes(outputs_)
     sources, frames = outputs.shape
     rows_ = np.empty((sources, sources, COMPLEX), np.float32)

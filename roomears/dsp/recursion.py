@@ -4,16 +4,19 @@ import math
 
 import numpy as np
 
+from roomears.dsp import descent
 from roomears.dsp.algebra import TINY
 from roomears.dsp.compiled import kernel
-from roomears.dsp.descent import Rule, descend, strips
+from roomears.dsp.components import pseudo_inverse
+from roomears.dsp.descent import Rule, descend, floored, strips
 from roomears.dsp.lanes import complexes, fill, larger, mean, power, reals
-from roomears.dsp.units import Complexes, Floats, Integers
+from roomears.dsp.units import Complexes, Flags, Floats, Integers
 
 _FADE = 4.0  # nepers from the predictor's first tap to its last, before it adapts
 _NLMS_STEP = 0.01
 _LEAST_EPSILON, _EPSILON_STEP = 1e-3, 1e-3
 _LEAST_POWER = 1e-20  # keeps silent frames from being subnormal, and so far under TINY that they get no weight
+_MOST_IMAGE_POWER = 30.0  # of the input's
 _SPREAD = 1e-5  # of the identity in a start. Steps multiply, so they never leave a singular matrix
 
 
@@ -22,12 +25,27 @@ def demixing(inputs: Complexes, axes: Complexes, rule: Rule, alpha: float | None
 
     No `alpha` means no weighting, and no `taps` no tracking.
     """
+    heard = floored(inputs)
     predictor = np.exp(-_FADE * np.arange(taps) / max(taps, 1))
-    weights = strips(np.ones((1, *inputs.shape[1:]), np.float32))[0]
+    weights = strips(np.ones((1, *heard.shape[1:]), np.float32))[0]
     anchors = np.sort(np.argsort(-np.square(np.abs(axes)).sum(axis=(0, 1)))[: axes.shape[1]])  # no dead channel
-    found, memory = np.zeros_like(axes), -1.0 if alpha is None else alpha
-    _downwards(strips(inputs), axes, anchors, rule, memory, predictor / (predictor.sum() + TINY), weights, found)
+    found, memory, steps = np.zeros_like(axes), -1.0 if alpha is None else alpha, rule.on_strips(heard.shape[2])
+    _downwards(strips(heard), axes, anchors, steps, memory, predictor / (predictor.sum() + TINY), weights, found)
+    if (spoilt := _have_collapsed(found @ axes.conj().mT, inputs)).any():
+        plain = descent.demixing(inputs[spoilt], None, None, rule) @ axes[spoilt]
+        found[spoilt] = plain / np.abs(plain).sum(axis=2, keepdims=True)
     return found
+
+
+def _have_collapsed(rows: Complexes, inputs: Complexes) -> Flags:
+    """(bin). Weighted steps descend no cost, and where a source is missing they can bring two columns of H together.
+
+    The sources' images are then far louder than their sum.
+    """
+    mixing = pseudo_inverse(rows)
+    outputs = rows @ inputs
+    images = np.square(np.abs(mixing)).sum(axis=1) * np.vecdot(outputs, outputs).real
+    return np.asarray(~(images.sum(axis=1) <= _MOST_IMAGE_POWER * inputs[0].size))
 
 
 @kernel

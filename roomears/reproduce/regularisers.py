@@ -1,7 +1,5 @@
 """Thesis 4, figures 4.4 and 4.5: the propagation-model error by iterations, with and without each regulariser."""
 
-from itertools import product
-
 import numpy as np
 
 from roomears.bss import demixing, stft
@@ -23,37 +21,41 @@ _METHODS = {  # scaled, weighting, tracking
 }
 _NG, _NG_BOTH, _SCALED, _WEIGHTED, _TRACKED, _BOTH = range(6)
 _ORDERS = ("ideal permutation", "no permutation solver")
-_STEP = 0.1  # the thesis's
+_STEPS = (0.3, 0.1)  # `rr_ica`'s default, and the thesis's
 _FEW = (10, 20)
 
 
 def run(trials: Trials) -> Report:
-    counts = trials.pick([2, 5, *_FEW, 50, 100, 200], [*_FEW, 40])
-    errors_db = np.mean([_errors_db(trials, counts, seed) for seed in trials.seeds(15)], axis=0)
+    counts = trials.pick([2, 5, *_FEW, 50, 100], [*_FEW, 30])
+    errors_db, slow_db = np.mean([_errors_db(trials, counts, seed) for seed in trials.seeds(15)], axis=0)
     setting = (
         f"{close_pair.PLACES} The room has a measured T60 of 300 ms. Each of 15 mixtures is 1 s long, in frames of "
-        f"4,096 samples with a hop of 1,024. The step is the thesis's {_STEP}. The error is (4.22), as a mean over "
+        "4,096 samples with a hop of 1,024. The step is this library's 0.3. The last table has the thesis's 0.1, whose "
+        "worth depends on a nonlinearity that the chapter does not give. The error is (4.22), as a mean over "
         "talkers and mixtures: lower is better, and a guess gives 3 dB. The thesis's curves survive only as captions, "
         "so there are no values of its own to show."
     )
     tables = []
-    for order, errors in zip(_ORDERS, errors_db, strict=True):
+    for order, errors in zip([*_ORDERS, f"{_ORDERS[0]} and a step of 0.1"], [*errors_db, slow_db[0]], strict=True):
         rows: list[list[Cell]] = [[name, *own.tolist()] for name, own in zip(_METHODS, errors, strict=True)]
         tables.append(Table(f"Model error (dB) by iterations, with {order}", ["Method", *map(str, counts)], rows))
-    return Report(setting, _claims(counts, *errors_db), tables, [_plot(counts, errors_db)])
+    return Report(setting, _claims(counts, errors_db[0], errors_db[1], slow_db[0]), tables, [_plot(counts, errors_db)])
 
 
 def _errors_db(trials: Trials, counts: list[int], seed: int) -> Floats:
-    """(order, method, count of iterations)."""
+    """(step, order, method, count of iterations)."""
     room, frame = close_pair.room(trials.pick(300, 160), seed), trials.pick(4096, 1024)
     spectra, true = stft.forward(images(trials.speech(2, 1, seed), room).sum(axis=0), frame), _mixing(room, frame)
-    errors_db = np.empty((len(_ORDERS), len(_METHODS), len(counts)))
-    for (method, (scaled, weighting, tracking)), (at, count) in product(
-        enumerate(_METHODS.values()), enumerate(counts)
-    ):
-        found = rr_ica(spectra, scaled=scaled, weighting=weighting, tracking=tracking, iterations=count, step=_STEP)
+    errors_db = np.empty((len(_STEPS), len(_ORDERS), len(_METHODS), len(counts)))
+    for step, method, count in np.ndindex(errors_db[:, 0].shape):
+        scaled, weighting, tracking = list(_METHODS.values())[method]
+        found = rr_ica(
+            spectra, scaled=scaled, weighting=weighting, tracking=tracking, iterations=counts[count], step=_STEPS[step]
+        )
         mixing = demixing.to_mixing(found)
-        errors_db[:, method, at] = [model_error_db(mixing, true, best_order=own).mean() for own in (True, False)]
+        errors_db[step, :, method, count] = [
+            model_error_db(mixing, true, best_order=own).mean() for own in (True, False)
+        ]
     return errors_db
 
 
@@ -63,7 +65,7 @@ def _mixing(responses: Floats, frame: int) -> Complexes:
     return np.fft.rfft(responses, frames * frame)[..., ::frames].T
 
 
-def _claims(counts: list[int], ideal: Floats, unsolved: Floats) -> list[Claim]:
+def _claims(counts: list[int], ideal: Floats, unsolved: Floats, slow: Floats) -> list[Claim]:
     few = [counts.index(count) for count in _FEW]
 
     def lower(source: str, text: str, ours: Floats, theirs: Floats) -> Claim:
@@ -75,6 +77,7 @@ def _claims(counts: list[int], ideal: Floats, unsolved: Floats) -> list[Claim]:
     least = int(ideal[_BOTH].argmin())
     return [
         lower("Figure 4.5", "Weighting lowers the error at 10 to 20 iterations.", ideal[_WEIGHTED], ideal[_SCALED]),
+        lower("Figure 4.5", "It does so at a step of 0.1 too.", slow[_WEIGHTED], slow[_SCALED]),
         lower("Figure 4.5", "Tracking lowers the error at 10 to 20 iterations.", ideal[_TRACKED], ideal[_SCALED]),
         lower("Figure 4.5", "Both together lower it further than either.", ideal[_BOTH], alone),
         Claim(

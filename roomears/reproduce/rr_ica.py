@@ -18,6 +18,7 @@ _SDR, _SIR = range(2)
 _THESIS = {
     (0.5, 1024): ((5.88, 7.49), (3.14, 6.69)),
     (0.5, 2048): ((5.48, 7.84), (2.57, 6.83)),
+    (0.5, 4096): None,
     (1.0, 1024): ((6.61, 8.11), (3.60, 7.17)),
     (1.0, 2048): ((6.86, 8.79), (3.52, 7.58)),
     (1.0, 4096): ((5.67, 8.77), (3.02, 7.61)),
@@ -47,8 +48,9 @@ def run(trials: Trials) -> Report:
         f"{close_pair.PLACES} The rooms have a measured T60 of 160 and 700 ms, and each has 15 mixtures of 9 s. "
         "Filters are learnt on the first seconds by `rr_ica` with its defaults and a hop of a quarter, with no "
         "permutation solver. They are scaled by minimal distortion, smoothed, and applied as FIR filters to the whole "
-        "mixture, which is scored with 1,024 taps. The voices start at a random moment, so one may be pausing in the "
-        "first half second. The spread is the standard deviation over all separated talkers."
+        "mixture, which is scored with 1,024 taps. Both voices talk from the start. The thesis has no FFT of 4,096 on "
+        "0.5 s; ours has, since its frames may reach past the ends. "
+        "The spread is the standard deviation over all separated talkers."
     )
     claims = [claim for t60_ms, own in scores.items() for claim in _claims(t60_ms, own)]
     tables = [_table("the best FFT size", t60_ms, own, _best(own, t60_ms)) for t60_ms, own in scores.items()]
@@ -59,7 +61,7 @@ def run(trials: Trials) -> Report:
 def _measured(trials: Trials, t60_ms: int, cases: list[Case]) -> Scores:
     found: dict[Case, list[tuple[Floats, Floats]]] = {case: [] for case in cases}
     for seed in trials.seeds(15):
-        heard = images(trials.speech(2, cases[-1][0], seed), close_pair.room(t60_ms, seed))
+        heard = images(_talking(trials.speech(2, cases[-1][0], seed)), close_pair.room(t60_ms, seed))
         mixture, scorer = heard.sum(axis=0), Scorer(heard[:, 0], trials.pick(1024, 128))
         for seconds, frame in cases:
             learnt = rr_ica(stft.forward(mixture[:, : round(seconds * RATE)], frame))
@@ -68,15 +70,27 @@ def _measured(trials: Trials, t60_ms: int, cases: list[Case]) -> Scores:
     return {case: np.swapaxes(own, 0, 1) for case, own in found.items()}
 
 
+def _talking(speech: Floats) -> Floats:
+    """Each voice from its first half second that has half its mean power. A sentence does not start with a pause."""
+    sums = np.cumsum(np.square(speech), axis=1, dtype=float)
+    starts = np.argmax(sums[:, RATE // 2 :] - sums[:, : -RATE // 2] >= RATE / 4, axis=1)
+    return np.array([np.roll(own, -start) for own, start in zip(speech, starts, strict=True)])
+
+
 def _printed(t60_ms: int, case: Case) -> tuple[float, float]:
-    return _THESIS[case][list(_TABLES).index(t60_ms)]
+    """NaN where the thesis has no figures."""
+    both = _THESIS[case]
+    return both[list(_TABLES).index(t60_ms)] if both else (np.nan, np.nan)
 
 
 def _best(scores: Scores, t60_ms: int) -> list[tuple[Case, Case]]:
     """For each length, the case with our best SIR, and that with the thesis's."""
     lengths_s = sorted({seconds for seconds, _ in scores})
     return [
-        (max(own, key=lambda case: scores[case][_SIR].mean()), max(own, key=lambda case: _printed(t60_ms, case)[_SIR]))
+        (
+            max(own, key=lambda case: scores[case][_SIR].mean()),
+            own[np.nanargmax([_printed(t60_ms, case)[_SIR] for case in own])],
+        )
         for own in ([case for case in scores if case[0] == seconds] for seconds in lengths_s)
     ]
 
@@ -87,7 +101,8 @@ def _table(caption: str, t60_ms: int, scores: Scores, cases: list[tuple[Case, Ca
     for ours, theirs in cases:
         sdr_db, sir_db = scores[ours]
         figures = map(float, (sir_db.mean(), sir_db.std(), sdr_db.mean()))
-        rows.append([f"{ours[0]:g}", ours[1], *figures, theirs[1], *_printed(t60_ms, theirs)[::-1]])
+        printed = (theirs[1], *_printed(t60_ms, theirs)[::-1]) if _THESIS[theirs] else (None,) * 3
+        rows.append([f"{ours[0]:g}", ours[1], *figures, *printed])
     return Table(f"{_TABLES[t60_ms]}, T60 {t60_ms} ms: {caption}", columns, rows)
 
 
@@ -96,7 +111,9 @@ def _claims(t60_ms: int, scores: Scores) -> list[Claim]:
     for ours, theirs in (best[0], best[-1]):
         sir_db, wanted_db = scores[ours][_SIR].mean(axis=1), _printed(t60_ms, theirs)[_SIR]
         text = f"At a T60 of {t60_ms} ms, filters learnt on {ours[0]:g} s give an SIR of {wanted_db:.1f} dB."
-        found = f"{sir_db.mean():.1f} dB, with a standard error of {sir_db.std() / len(sir_db) ** 0.5:.1f}"
+        found = (
+            f"{sir_db.mean():.1f} dB at FFT {ours[1]}, with a standard error of {sir_db.std() / len(sir_db) ** 0.5:.1f}"
+        )
         claims.append(Claim(_TABLES[t60_ms], text, found, bool(sir_db.mean() >= wanted_db)))
     return claims
 
