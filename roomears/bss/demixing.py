@@ -60,7 +60,7 @@ def smoothed(demixing: ArrayLike) -> Complexes:
 def filters(demixing: ArrayLike) -> Floats:
     """Causal FIR filters (source, channel, tap), a frame long, which delay by half a frame: (3.9) to (3.11)."""
     taps = fft.irfft(_of_a_whole_spectrum(demixing).transpose(1, 2, 0))
-    return np.roll(taps, taps.shape[2] // 2, axis=2)
+    return np.asarray(np.roll(taps, taps.shape[2] // 2, axis=2))
 
 
 def filtered(filters: ArrayLike, audio: ArrayLike, *, causal: bool = False) -> Floats:

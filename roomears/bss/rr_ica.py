@@ -41,7 +41,8 @@ def rr_ica(
 
     Where the thesis is silent or measured worse: the step is 0.3, not 0.1; the predictor starts as a fading mean,
     and is real, fitted to the determinants' magnitudes; each bin counts alike in (4.8); and under weighting each
-    output starts at unit power, or else a faint one gets no weight and is never found.
+    output starts at unit power, or else a faint one gets no weight and is never found. A bin whose
+    weighted steps collapse, as they can with fewer sources than outputs, is done again without the regularisers.
     """
     levelled, _ = components.levelled(checks.spectra(spectra))
     bins, channels, frames = levelled.shape

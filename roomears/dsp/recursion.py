@@ -31,21 +31,21 @@ def demixing(inputs: Complexes, axes: Complexes, rule: Rule, alpha: float | None
     anchors = np.sort(np.argsort(-np.square(np.abs(axes)).sum(axis=(0, 1)))[: axes.shape[1]])  # no dead channel
     found, memory, steps = np.zeros_like(axes), -1.0 if alpha is None else alpha, rule.on_strips(heard.shape[2])
     _downwards(strips(heard), axes, anchors, steps, memory, predictor / (predictor.sum() + TINY), weights, found)
-    if (spoilt := _have_collapsed(found @ axes.conj().mT, inputs)).any():
+    if (spoilt := _have_collapsed(found, axes, inputs)).any():
         plain = descent.demixing(inputs[spoilt], None, None, rule) @ axes[spoilt]
         found[spoilt] = plain / np.abs(plain).sum(axis=2, keepdims=True)
     return found
 
 
-def _have_collapsed(rows: Complexes, inputs: Complexes) -> Flags:
+def _have_collapsed(found: Complexes, axes: Complexes, inputs: Complexes) -> Flags:
     """(bin). Weighted steps descend no cost, and where a source is missing they can bring two columns of H together.
 
-    The sources' images are then far louder than their sum.
+    The sources' images are then far louder than their sum, or W has lost a rank.
     """
-    mixing = pseudo_inverse(rows)
-    outputs = rows @ inputs
+    mixing, outputs = pseudo_inverse(found), found @ axes.conj().mT @ inputs
+    rank = (found * mixing.mT).sum(axis=(1, 2)).real
     images = np.square(np.abs(mixing)).sum(axis=1) * np.vecdot(outputs, outputs).real
-    return np.asarray(~(images.sum(axis=1) <= _MOST_IMAGE_POWER * inputs[0].size))
+    return np.asarray(~(images.sum(axis=1) <= _MOST_IMAGE_POWER * inputs[0].size) | (rank < found.shape[1] - 0.5))
 
 
 @kernel

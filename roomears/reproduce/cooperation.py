@@ -1,5 +1,6 @@
 """Thesis 8, Table 8.2 and figures 8.3 and 8.4: Cooperative Wiener-ICA against independent ICA at each node."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from roomears.reproduce.ringed import panels
 from roomears.reproduce.spread_out import Scene, floor, pair
 from roomears.reproduce.trials import Trials
 
-_METHODS = {
+_METHODS: dict[str, Callable[..., list[Complexes]]] = {
     "CW-ICA": cooperative.cooperative_ica,
     "Independent ICA": cooperative.independent_ica,
     "Weighted ICA, ring cut": partial(cooperative.cooperative_ica, topology="cut"),

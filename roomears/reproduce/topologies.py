@@ -57,7 +57,7 @@ def run(trials: Trials) -> Report:
 def _curve(scene: Scene, topology: Topology, laps: list[int], points: Floats, seed: int) -> list[list[float]]:
     network, curve = Network(scene.spectra, topology=topology, seed=seed), []
     for more in np.diff(laps, prepend=0):
-        network.run(more)
+        network.run(int(more))
         scores = scene.scores_db(network.mixings(), points)
         curve.append([*scores.tolist(), network.rounds, network.messages, network.bytes / 1e6])
     return curve
