@@ -8,6 +8,10 @@ import typer
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the result.")]
 Talkers = Annotated[int | None, typer.Option(metavar="N", help="How many talk. By default they are counted.")]
 Method = Annotated[str, typer.Option(metavar="NAME", help="How to separate. `roomears methods` lists the choices.")]
+Permutation = Annotated[
+    str | None, typer.Option(metavar="NAME", help="How a per-bin method orders its bins. See `roomears methods`.")
+]
+Ring = Annotated[bool, typer.Option(help="Whether nodes pass what they learn round the ring.")]
 Output = Annotated[
     str, typer.Option(metavar="filter|mask", help="Linear filters over all microphones, or binary masks.")
 ]

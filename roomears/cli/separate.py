@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from roomears.cli.options import Method, Out, Output, Talkers
+from roomears.cli.options import Method, Out, Output, Permutation, Ring, Talkers
 from roomears.cli.transcribe import Language, Model, Transcribe, add_transcript, recognising
 
 if TYPE_CHECKING:
@@ -22,11 +22,9 @@ def separate(
     out: Out,
     talkers: Talkers = None,
     method: Method = "cacg",
-    permutation: Annotated[
-        str | None, typer.Option(metavar="NAME", help="How a per-bin method orders its bins. See `roomears methods`.")
-    ] = None,
+    permutation: Permutation = None,
     output: Output = "filter",
-    ring: Annotated[bool, typer.Option(help="Whether nodes pass what they learn round the ring.")] = True,
+    ring: Ring = True,
     transcribe: Transcribe = False,
     model: Model = None,
     language: Language = None,

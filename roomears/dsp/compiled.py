@@ -10,11 +10,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from roomears.dsp.cores import CORES as CORES
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 # Enough to vectorise sums and divisions. Full fastmath would also make isnan(nan) false.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}

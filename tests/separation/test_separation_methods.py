@@ -120,7 +120,7 @@ def test_a_fault_in_the_users_code_is_not_called_ours(tmp_path):
     (tmp_path / "mine.py").write_text("import json\ndef solve():\n    json.loads('{')\n")
     with pytest.raises(json.JSONDecodeError) as raised:
         runpy.run_path(str(tmp_path / "mine.py"))["solve"]()
-    assert f"your own code, at line 3 of {tmp_path / 'mine.py'}" in exits._explain(raised.value)
+    assert f"your own code, at line 3 of {tmp_path / 'mine.py'}" in exits.explain(raised.value)
 
 
 def test_methods_lists_every_method_and_solver():

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Self, cast
 
 from roomears.common.errors import InputError
+from roomears.dsp.cores import CORES
 from roomears.runtime.transcription.models import DEFAULT_MODEL, Model, check_extra, located
 from roomears.runtime.transcription.orders import Heard, Order, Setup
 
@@ -52,9 +53,8 @@ class Recogniser:
         tell: Callable[[str], None] = _log_warning,
     ) -> None:
         check_extra()
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self.language = None if language is None else language.lower()
-        self._setup = Setup(located(model), self.language, min(max(cores - background, 1), _MOST_THREADS))
+        self._setup = Setup(located(model), self.language, min(max(CORES - background, 1), _MOST_THREADS))
         self.name = self._setup.model.name if isinstance(self._setup.model, Path) else self._setup.model
         self._background, self._tell = background, tell
         self._process: subprocess.Popen[bytes] | None = None
