@@ -37,4 +37,9 @@ VARIANTS = {
     "no-rig": Variant(kinds=("office", "wide-pair"), has_rig=False),
     "cwica": Variant(kinds=("thesis",), is_told_the_count=True, options=_AS_IN_THE_THESIS),
     "cwica-ring-cut": Variant(kinds=("thesis",), is_told_the_count=True, options=_AS_IN_THE_THESIS | {"ring": False}),
+    "ica": Variant(kinds=("thesis",), is_told_the_count=True, options=_AS_IN_THE_THESIS | {"method": "ica"}),
+    **{
+        method: Variant(kinds=("stereo",), options={"method": method})
+        for method in ("fd-ica", "rr-ica", "robustica", "two-stage")
+    },
 }
