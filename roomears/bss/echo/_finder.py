@@ -54,7 +54,10 @@ class Finder:
         self._reach = grid.hops(_REACH_S) * grid.hop
         self._size = int(fft.next_fast_len(self.span + 2 * self._reach, real=True))
         hz = fft.rfftfreq(self._size, 1 / grid.rate)
-        self._band, self._radians = (hz > VOICE_HZ[0]) & (hz < VOICE_HZ[1]), np.float32(2 * np.pi * hz / grid.rate)
+        self._band, self._radians = (
+            (hz > VOICE_HZ[0]) & (hz < VOICE_HZ[1]),
+            np.asarray(2 * np.pi * hz / grid.rate, np.float32),
+        )
         self._best_score = np.sqrt(2 * self._band.sum() * self.span / self._size)
         ramp = np.minimum(np.arange(self.span) / (self.span / 8), 1)
         self._taper = np.sin(np.pi / 2 * np.minimum(ramp, ramp[::-1])).astype(np.float32) ** 2

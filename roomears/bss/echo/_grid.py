@@ -106,10 +106,9 @@ class Grid:
 
     @cached_property
     def _turns(self) -> Complexes:
-        return np.exp(-2j * np.pi / HOPS * np.outer(np.arange(1, self.parts + 1), np.arange(self.bins))).astype(
-            np.complex64
-        )
+        hops = np.outer(np.arange(1, self.parts + 1), np.arange(self.bins))
+        return np.asarray(np.exp(-2j * np.pi / HOPS * hops), np.complex64)
 
 
 def power(values: Complexes) -> Floats:
-    return np.square(np.abs(values))
+    return np.asarray(np.square(np.abs(values)))

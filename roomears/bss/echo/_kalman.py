@@ -18,8 +18,8 @@ from roomears.dsp.kalman import Covariance
 from roomears.dsp.units import Complexes, Floats
 
 _DECAY_S = 0.035  # of a path's power, before it is known: a T60 of 0.5 s
-_STOCKTAKING = 8  # hops
-_HASTY = 0.6  # when the talkers explain less of the error than this, steps are long
+_STOCKTAKING = 8  # steps
+_UNSURE, _SURE = 0.6, 0.8  # parts of the error that are put down to the talkers, and not to the paths
 _BANDS = 8
 _LEAST_UNREST, _FIRST_UNREST, _MOST_UNREST = 3e-6, 1e-3, 0.1
 
@@ -35,12 +35,16 @@ class Kalman:
         self._device, self._talkers = Device(self.model), Talkers(self.model.grid, start.heard)
         self._unrest = Unrest(self.model.grid, np.zeros_like(self.model.paths[0]))
         self._channel = self._count = 0  # the channel is that which hears most echo
+        self._may_rest = False  # for a frame, most of which the frames round it hold too
 
     @property
     def is_misfit(self) -> bool:
         return self._talkers.floor > 0.01
 
     def learn(self, frame: Frame, mic: Tape, reference: Tape) -> None:
+        if self._may_rest:
+            self._may_rest = False
+            return
         model, unrest, error = self.model, self._unrest, frame.spectra[1]
         regressors, noise = model.grid.earlier_frames(frame.played), self._talkers.variance(frame.spectra)
         gain, variance = self._covariance.observe(regressors, noise, self._envelope, unrest.in_bins())
@@ -53,9 +57,11 @@ class Kalman:
         change = model.grid.path_change(gain, error)
         model.paths += change
         unrest.note(change[self._channel])
+        sureness = float((noise / variance).sum()) / len(noise)
+        self._may_rest = sureness > _SURE and unrest.overall() < _FIRST_UNREST and not self.is_misfit
         if self._count % _STOCKTAKING == 0:
             self._take_stock(self._cut())
-        elif model.delays.min() + self._ahead < model.grid.lead and (noise / variance).mean() < _HASTY:
+        elif model.delays.min() + self._ahead < model.grid.lead and sureness < _UNSURE:
             self._cut()
 
     def _cut(self) -> Floats:
@@ -99,7 +105,7 @@ class Unrest:
         return float(np.exp(self._logs.sum() / _BANDS))
 
     def in_bins(self) -> Floats:
-        return np.exp(self._logs).astype(np.float32).repeat(self._widths)
+        return np.asarray(np.exp(self._logs), np.float32).repeat(self._widths)
 
     def judge(self, played: Complexes, weighted_error: Complexes, misfit: float) -> None:
         """All of one channel. A device that does not fit the model is never taken to be quite at rest."""

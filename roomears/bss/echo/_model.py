@@ -1,6 +1,7 @@
 """What turns references into echo: a delay that drifts, a loudspeaker that distorts, and paths through the room."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -19,13 +20,19 @@ _SILENT = 1e-9
 class Frame:
     """What was heard in the frame before sample `end`, and what a model made of it."""
 
+    grid: Grid
     end: int
-    echo: Floats  # (channel, sample)
-    spectra: Complexes  # (2, channel, bin): what was heard, and what the echo leaves of it
+    heard: Floats  # (channel, sample)
+    echo: Floats
     peaks: Floats  # (reference,): of the references' window
     powers: Floats  # (reference, power, sample): of that window
     turn: Complexes  # (1, fine bin): the fraction of a sample by which those are yet to be delayed
     played: Complexes  # (reference, fine bin): delayed and distorted
+
+    @cached_property
+    def spectra(self) -> Complexes:
+        """(2, channel, bin): what was heard, and what the echo leaves of it."""
+        return self.grid.spectrum(np.array([self.heard, self.heard - self.echo]))
 
 
 class Model:
@@ -41,7 +48,7 @@ class Model:
         self.peaks = np.full((len(delays), 1), _SILENT, np.float32)
 
     def delays_at(self, sample: int) -> Floats:
-        return self.delays + self.drift * (sample - self.anchor)
+        return np.asarray(self.delays + self.drift * (sample - self.anchor))
 
     def taps(self, channel: int | slice = slice(None)) -> Floats:
         """(channel, reference, tap), with the direct sound near the tap `grid.lead`."""
@@ -68,13 +75,14 @@ class Model:
             return None
         turn, powers = turns(fraction, grid.radians), self._powers(samples)
         played = fft.rfft(samples + (self.distortion[:, None] @ powers)[:, 0]) * turn
-        echoes = (self.paths * played).sum(axis=1)
+        echoes = self.paths[:, 0] * played[0]
+        for at in range(1, len(played)):
+            echoes += self.paths[:, at] * played[at]
         echo = fft.irfft(echoes)[:, -grid.frame :]
         if abs(self.drift) > 2e-5:  # enough for the delay to change within a frame
             slope = fft.irfft(echoes * (1j * grid.radians))[:, -grid.frame :]
             echo = echo - slope * (self.drift * np.arange(-grid.bins, grid.bins)).astype(np.float32)
-        heard = mic.read(end - grid.frame, end)
-        return Frame(end, echo, grid.spectrum(np.array([heard, heard - echo])), peaks, powers, turn, played)
+        return Frame(grid, end, mic.read(end - grid.frame, end), echo, peaks, powers, turn, played)
 
 
 class Learner(Protocol):

@@ -6,8 +6,8 @@ from roomears.bss.echo._grid import Grid, power
 from roomears.dsp.units import Complexes, Floats
 
 _NEIGHBOURS = np.array([0.25, 0.5, 0.25], np.float32)
-_MEMORY_S = 2.4
-_SETTLING_S = 1.5  # in which any new filter underrates loud echo
+_MEMORY_S, _HOLD_S = 2.4, 2.0
+_SETTLING_S = 1.0  # in which any new filter underrates loud echo
 _MOST_FLOOR = 3.0
 _PLAIN_MISFIT = 0.2  # between the echo's gains in loud and in quiet cells; it earns a floor of 1
 
@@ -36,18 +36,20 @@ class Talkers:
         self._near += 1e-7 * float(self._near.sum()) / len(left) + 1e-20
         # At first, a quiet moment must not be taken for proof that there is no echo.
         at_first = 0.03 * max(self._grid.fading(0.5) ** self._count, 1e-9)
-        return self._near + self.floor * self._usual + at_first * self._heard
+        return np.asarray(self._near + self.floor * self._usual + at_first * self._heard)
 
     def judge_fit(self, spectra: Complexes) -> None:
         """For every other frame."""
         echoes = spectra[0] - spectra[1]
         echo, pull = (own.sum(axis=0) / len(echoes) for own in (power(echoes), (spectra[1] * echoes.conj()).real))
         self._usual += max(1 - self._memory, 2 / self._count) * (echo - self._usual + 1e-20)
+        if self._count < self._grid.hops(_SETTLING_S):
+            return
         weights = 1 / (self._near + np.array([0.1 * echo, _MOST_FLOOR * self._usual]))
         terms = pull * weights
         self._sums *= [[self._memory], [self._memory], [self._memory**2]]
         self._sums += [terms.sum(axis=1), weights @ echo, 2.5 * np.square(terms).sum(axis=1)]
         (fine, coarse), doubts = self._sums[0] / (self._sums[1] + 5), np.sqrt(self._sums[2]) / (self._sums[1] + 5)
         misfit = max(float(abs(coarse - fine) - 2 * np.hypot(*doubts)), 0)
-        misfit *= self._count > self._grid.hops(_SETTLING_S)
-        self.floor = max(min((misfit / _PLAIN_MISFIT) ** 4, _MOST_FLOOR), 0.99 * self.floor * (self.floor > 1e-9))
+        held = self._grid.fading(_HOLD_S) ** 2 * self.floor * (self.floor > 1e-9)
+        self.floor = max(min((misfit / _PLAIN_MISFIT) ** 4, _MOST_FLOOR), held)
