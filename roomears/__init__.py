@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from roomears.common.errors import InputError
     from roomears.common.result import Result, load_result
     from roomears.common.rig import Rig, load_rig
+    from roomears.runtime.batch.run import batch
     from roomears.runtime.calibrate import calibrate
     from roomears.runtime.doctor import doctor
     from roomears.runtime.fuse import fuse
@@ -23,6 +24,7 @@ __all__ = [
     "Recogniser",
     "Result",
     "Rig",
+    "batch",
     "calibrate",
     "cancel_echo",
     "connect",
@@ -42,6 +44,7 @@ _HOMES = {
     "Recogniser": "runtime.transcription.recogniser",
     "Result": "common.result",
     "Rig": "common.rig",
+    "batch": "runtime.batch.run",
     "calibrate": "runtime.calibrate",
     "cancel_echo": "bss.echo",
     "connect": "runtime.network.connection",

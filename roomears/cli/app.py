@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from roomears.cli import sim
+from roomears.cli.batch import batch
 from roomears.cli.calibrate import calibrate
 from roomears.cli.cancel_echo import cancel_echo
 from roomears.cli.coordinator import coordinator
@@ -36,6 +37,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(init)
 app.command()(separate)
+app.command()(batch)
 app.command()(transcribe)
 app.command()(doctor)
 app.command()(view)

@@ -22,6 +22,7 @@ from roomears.common.manifest import MANIFEST, RESULT_FILE, read_manifest
 DRAFT = ".roomears-unfinished"
 CLAIMS = "claims.txt"
 PENDING_MANIFEST = "pending"
+RECEIPT = ".roomears-receipt.json"  # a batch's note of how the result was made, which must not outlive it
 
 
 def check_destination(folder: str | os.PathLike[str], overwrite: bool = False) -> None:
@@ -128,7 +129,7 @@ def _publish(folder: Path) -> None:
     new = {path.name for path in draft.iterdir()} - {PENDING_MANIFEST}
     (draft / CLAIMS).write_text("\n".join(old | new), "utf-8")
     sync(draft / CLAIMS)
-    for name in (MANIFEST, *(old - new)):
+    for name in (MANIFEST, RECEIPT, *(old - new)):
         (folder / name).unlink(missing_ok=True)
     for name in new:
         (draft / name).replace(folder / name)
