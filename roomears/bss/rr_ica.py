@@ -38,6 +38,7 @@ def rr_ica(
     by default one for each 1,400 cells of a channel, from 15 to 40, since more would fit a short sound's accidents.
 
     Long frames do best, with a hop of a quarter: at 16 kHz, 2048 samples under 1 s, 4096 up to 4 s, and then 8192.
+    With the solver `cspec`, which does best after it, 8192 pays from 2 s on.
 
     Where the thesis is silent or measured worse: the step is 0.3, not 0.1; the predictor starts as a fading mean,
     and is real, fitted to the determinants' magnitudes; each bin counts alike in (4.8); and under weighting each
