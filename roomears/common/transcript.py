@@ -1,13 +1,14 @@
 """Who said what. Times are seconds on the timeline."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from roomears.common.edits import is_text
 
 Span = tuple[float, float]
+Time = TypeVar("Time", int, float)
 
 
 def _one_line(text: str) -> str:
@@ -88,9 +89,9 @@ class Transcript(_Frozen):
         return self.model_copy(update={"utterances": in_order, "missing": union(missing)})
 
 
-def union(spans: Iterable[Span]) -> list[Span]:
+def union(spans: Iterable[tuple[Time, Time]]) -> list[tuple[Time, Time]]:
     """In order, with those that touch joined and the empty ones left out."""
-    joined: list[Span] = []
+    joined: list[tuple[Time, Time]] = []
     for start, end in sorted(span for span in spans if span[0] < span[1]):
         if joined and start <= joined[-1][1]:
             start, end = joined[-1][0], max(end, joined.pop()[1])

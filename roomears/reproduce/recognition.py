@@ -24,6 +24,7 @@ from roomears.sim.voices import load_voice
 from roomears.sim.word_errors import WordErrors, plain_words, scripts_of, word_errors
 
 _CLEAN, _MIXTURE, _BOTH, _ECHO_ONLY = "Clean", "Mixture", "Cancelled and separated", "No interferer, cancelled"
+_ROOM = "Alone, in the room"
 _TRUE, _DETECTED = "true", "detected"
 _SPACING_M = 0.1
 _ANGLES_DEG = (0, 50, -70, -35)  # the reader, the interferer and the two loudspeakers
@@ -66,6 +67,7 @@ def _setting(words: int, model: str) -> str:
         "stereo television never stop, and each is as loud as the reader's middle level. The output that is nearest "
         "the front is recognised, as in the thesis. The thesis has 450 digits and an HMM trained in its room; here "
         f"the text is prose, and the recogniser is the Whisper model {model}, which has a voice detector of its own. "
+        "Whisper was not trained in this room, so the reader alone in it is added, as the best that is to be had. "
         "The canceller, the separation and the start and end points are roomears's defaults."
     )
 
@@ -100,10 +102,15 @@ def _signals(reading: _Reading, others: Trials, seed: int) -> dict[str, tuple[Fl
     alone = np.asarray(reader + sum(echoes) + noise, np.float32)
     gain = 0.5 / max(np.abs(alone + interferer).max(), np.abs(played).max())
     mixture, alone, played = gain * (alone + interferer), gain * alone, gain * played
-    plain = {_CLEAN: reading.audio, _MIXTURE: mixture[0], _ECHO_ONLY: cancel_echo(alone[:1], played)[0]}
+    plain = {
+        _CLEAN: reading.audio,
+        _ROOM: reader[0],
+        _MIXTURE: mixture[0],
+        _ECHO_ONLY: cancel_echo(alone[:1], played)[0],
+    }
     found = {name: (own, activity.turns(activity.runs(activity.speaking(own[None])[0]))) for name, own in plain.items()}
     found[_BOTH] = _front_talker(mixture, played)
-    return {name: found[name] for name in (_CLEAN, _MIXTURE, _BOTH, _ECHO_ONLY)}
+    return {name: found[name] for name in (_CLEAN, _ROOM, _MIXTURE, _BOTH, _ECHO_ONLY)}
 
 
 def _front_talker(mixture: Floats, played: Floats) -> tuple[Floats, list[Span]]:
@@ -147,7 +154,7 @@ def _claims(errors: Errors) -> list[Claim]:
         Claim(
             "9.5",
             "The output's accuracy and correctness come near 90%.",
-            found(both),
+            found(both, (_ROOM, _TRUE)),
             accuracy[both] >= _PAPERS - _ABOUT,
         ),
         Claim(
@@ -188,7 +195,7 @@ def _table(errors: Errors) -> Table:
 
 
 def _bars(errors: Errors) -> Figure:
-    figure = Figure((10, 4), layout="constrained")
+    figure = Figure((11, 4), layout="constrained")
     for axes, segments in zip(figure.subplots(1, 2, sharey=True), (_TRUE, _DETECTED), strict=True):
         own = {signal: found for (signal, kind), found in errors.items() if kind == segments}
         for at, (label, measure) in enumerate({"Correctness": _correctness, "Accuracy": _accuracy}.items()):
@@ -198,6 +205,7 @@ def _bars(errors: Errors) -> Figure:
         axes.axhline(_PAPERS, color=INK, linestyle="--", linewidth=0.8, zorder=0)
         axes.set_xticks(range(len(own)), [signal.replace(", ", ",\n").replace(" and", "\nand") for signal in own])
         axes.set(title=f"{segments.capitalize()} segments", ylabel="%", axisbelow=True)
+        axes.margins(y=0.1)
         axes.grid(axis="y", color=FAINT)
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure

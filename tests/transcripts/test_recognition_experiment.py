@@ -32,7 +32,7 @@ def test_the_output_is_the_reader_and_the_mixture_is_not(monkeypatch, tmp_path):
     monkeypatch.setattr(recognition, "text_in", text_in)
     report = recognition.run(trials := Trials(quick=True))
     found = accuracies(report)
-    assert len(found) == 8 and all(own == 100 * (signal != "Mixture") for (signal, _), own in found.items())
+    assert len(found) == 10 and all(own == 100 * (signal != "Mixture") for (signal, _), own in found.items())
     assert [claim.holds for claim in report.claims] == [True, True, False, False, True, False]
     assert "recognition.png" in pages.write(tmp_path, "Recognition", report, trials).read_text()
 

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 
+from roomears.common.transcript import union
 from roomears.dsp.activity import turns
 from roomears.dsp.units import RATE
 
@@ -23,7 +24,7 @@ class Speech:
         pieces = [(began, min(ended, start)) for began, ended in recent]
         pieces += [(max(round(began * RATE), start), min(round(ended * RATE), stop)) for began, ended in speech_s]
         pieces += [(max(began, stop), ended) for began, ended in recent]
-        stretches[first:] = _merged(pieces)
+        stretches[first:] = union(pieces)
 
     def turns_within(self, start: int, stop: int) -> Turns:
         """The turns of all who have any, cut to the span, in seconds from its start."""
@@ -40,12 +41,3 @@ class Speech:
             stretches[:] = [stretch for stretch in stretches if stretch[1] > start - _CONTEXT]
             if not stretches:
                 del self._stretches[talker_id]
-
-
-def _merged(pieces: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    merged: list[tuple[int, int]] = []
-    for start, stop in sorted(piece for piece in pieces if piece[0] < piece[1]):
-        if merged and start <= merged[-1][1]:
-            start, stop = merged[-1][0], max(stop, merged.pop()[1])
-        merged.append((start, stop))
-    return merged

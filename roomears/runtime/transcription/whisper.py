@@ -107,7 +107,7 @@ def _fetched(name: str, tell: Callable[[str], None]) -> Path:
 
 
 def _gist(error: Exception) -> str:
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")
+    return (str(error).strip().splitlines() or [type(error).__name__])[0].split(". ")[0][:200].rstrip(".")
 
 
 def _serve() -> None:
