@@ -34,12 +34,10 @@ def until(find, longest_s=60):
 class Cluster:
     """The scheduler is in this process, and each worker is a process that nothing restarts."""
 
-    def __init__(self, stack, scratch, security):
+    def __init__(self, stack, scratch):
         self._stack, self._scratch = stack, scratch
         web = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-        self.own = LocalCluster(
-            n_workers=0, host="127.0.0.1", scheduler_kwargs=web, security=security, silence_logs=logging.CRITICAL
-        )
+        self.own = LocalCluster(n_workers=0, host="127.0.0.1", scheduler_kwargs=web, silence_logs=logging.CRITICAL)
         stack.callback(self.own.close)
         self.address = self.own.scheduler_address
         self.client = stack.enter_context(Client(self.own, set_as_default=False))
@@ -58,6 +56,6 @@ class Cluster:
 
 
 @contextmanager
-def loopback_cluster(scratch, security=None):
+def loopback_cluster(scratch):
     with ExitStack() as stack:
-        yield Cluster(stack, scratch, security)
+        yield Cluster(stack, scratch)

@@ -47,6 +47,8 @@ class Crew:
 
         def start(run_folder: Path) -> Iterator[tuple[str, Outcome]]:
             check_cluster(client, [next(iter(orders.values())).rig, *recipe.files()], run_folder)
+            if not client.nthreads():
+                tell(f"The cluster has no workers yet. Waiting up to {self.wait_s:g} s for one.")
             job = Job(b"", version("roomears"), run_folder, cores, memory_bytes, self.timeout_s)
             tasks = {name: partial(make_result, order, recipe, run_folder) for name, order in orders.items()}
             jobs = {name: replace(job, task=cloudpickle.dumps(task)) for name, task in tasks.items()}

@@ -64,7 +64,8 @@ def batch(
         timeout_s: A rig that takes longer fails.
         wait_s: How long the cluster may be without workers.
         overwrite: Make finished results again. One that has been edited is never replaced.
-        progress: Called with each rig's row when it is settled, how many are, and how many there are.
+        progress: Called with each rig's row at the start, and again if it changes; how many rigs are no longer
+            pending; and how many there are.
         tell: Hears warnings.
 
     Raises:
@@ -97,10 +98,11 @@ def _record(
     """However the batch ends, the table says how far it came."""
     summary.write(rows.values())
     try:
-        settled = [row for row in rows.values() if row.status != "pending"]
-        for number, row in enumerate(settled, 1):
-            progress(row, number, len(rows))
-        for number, (name, outcome) in enumerate(outcomes, len(settled) + 1):
+        settled = 0
+        for row in rows.values():
+            settled += row.status != "pending"
+            progress(row, settled, len(rows))
+        for number, (name, outcome) in enumerate(outcomes, settled + 1):
             rows[name] = _last_row(rows[name], outcome)
             summary.refresh(rows.values())
             progress(rows[name], number, len(rows))
