@@ -1,5 +1,7 @@
 """Putting the loudspeakers' references on the timeline, so that every node can cancel them."""
 
+from itertools import cycle
+
 import numpy as np
 
 from roomears.common.faults import Fault
@@ -11,9 +13,13 @@ from roomears.coordinator.clocks import ClockFinder
 from roomears.coordinator.mends import Mends
 from roomears.coordinator.rounds import Exchange
 from roomears.coordinator.schedule import Block
+from roomears.dsp.echo_search import best_drift, best_place, weighted
 from roomears.dsp.units import RATE, Floats
 
 _MOST_TRIES = 3  # nodes in which a reference is sought
+_PROBE, _PIECE, _PROBED_PARTS = 12 * RATE, 60 * RATE, (0.5, 0.15, 0.85)
+_UNDRIFTED_HZ = 1000  # above it, drift smears a probe
+_ROUND_PROBE = RATE // 4
 _UNNOTICED = RATE // 5
 _NOT_CANCELLED = "its echo is not cancelled"
 
@@ -75,13 +81,42 @@ class References:
 
 
 def _sought(reference: Survey, clocks: dict[str, ClockMap], mends: Mends) -> Exchange[ClockMap | None]:
+    """By its outline, as a node is. Music may have little of one under the talkers', and is sought by its waveform."""
     name = reference.node
     mends.surveys[name], mends.slips[name] = reference, []
-    outlines, lengths = mends.outlines(), mends.lengths()
-    for node in sorted(clocks, key=lambda node: -lengths[node])[:_MOST_TRIES]:
-        finder = ClockFinder({node: outlines[node], name: outlines[name]}, lengths)
-        yield from mends.fetch(finder.wanted(), finder.hear)
-        if len(found := finder.clocks()) == 2:
+    lengths = mends.lengths()
+    nodes = sorted(clocks, key=lambda node: -lengths[node])[:_MOST_TRIES]
+    tries = [(node, _by_outline(node, name, mends)) for node in nodes]
+    tries += [(node, _by_waveform(node, name, part, mends)) for node, part in zip(cycle(nodes), _PROBED_PARTS)]
+    for node, search in tries:
+        if found := (yield from search):
             mended = clocks[node].then(mends.map(node).inverse()) if mends.slips[node] else clocks[node]
-            return mended.then(found[name])
+            return mended.then(found)
     return None
+
+
+def _by_outline(node: str, name: str, mends: Mends) -> Exchange[ClockMap | None]:
+    outlines = mends.outlines()
+    finder = ClockFinder({own: outlines[own] for own in (node, name)}, mends.lengths())
+    yield from mends.fetch(finder.wanted(), finder.hear)
+    return clocks[name] if len(clocks := finder.clocks()) == 2 else None
+
+
+def _by_waveform(node: str, name: str, part: float, mends: Mends) -> Exchange[ClockMap | None]:
+    """By one probe, this far into the node's recording."""
+    lengths = mends.lengths()
+    length = min(_PROBE, lengths[node])
+    start = round(part * (lengths[node] - length))
+    heard, places = weighted((yield from mends.read({node: (start, start + length)}))[node]), []
+
+    def search(_: str, first: int, played: Floats) -> None:
+        for channel, row in enumerate(np.pad(played, ((0, 0), (length // 2, length // 2 + 1)))):
+            clearness, at = best_place(heard, row, _UNDRIFTED_HZ)
+            places.append((clearness, first + at - length // 2 - _ROUND_PROBE, channel))
+
+    spans = [(first, min(first + _PIECE, lengths[name])) for first in range(0, lengths[name], _PIECE)]
+    yield from mends.fetch({name: spans}, search)
+    _, first, channel = max(places)
+    played = (yield from mends.read({name: (first, first + length + 2 * _ROUND_PROBE)}))[name][channel]
+    found = best_drift(heard, played)
+    return found and ClockMap.line(start + length / 2, first + found[1], found[0])

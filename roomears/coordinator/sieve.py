@@ -11,6 +11,7 @@ from roomears.coordinator.rounds import Exchange
 from roomears.coordinator.search import Search
 from roomears.coordinator.voices import Filtered, Voices
 from roomears.dsp import playback
+from roomears.dsp.echo_search import lined_up
 from roomears.dsp.stft import LONG
 from roomears.dsp.tiles import analyse
 from roomears.dsp.units import Flags, Floats, Integers
@@ -78,7 +79,7 @@ class Sieve:
         if voices is None or not kept.any():
             return None
         if isinstance(voices, Filtered) and reference is not None and is_heard:
-            voices.played = playback.lined_up(np.array([own[0] for own in echoes.values()]), reference)
+            voices.played = lined_up(np.array([own[0] for own in echoes.values()]), reference)
         chosen = np.flatnonzero(kept)[:talkers]
         return voices if len(chosen) == len(kept) else Kept(voices, chosen)
 

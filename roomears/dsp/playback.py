@@ -5,7 +5,6 @@ fall with the reference, harmonic by harmonic. Where the reference is missing, o
 """
 
 import numpy as np
-from scipy import fft
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from roomears.dsp.activity import speech_power
@@ -20,7 +19,6 @@ _SYLLABLES = round(0.6 * RATE / SHORT.hop)  # frames. Slower changes are turns, 
 _RINGING = round(0.25 * RATE / SHORT.hop)
 _FOLLOWS, _CHANCE_IN_A_SECOND = 0.33, 0.55
 _FAINT_DB = -24.0, -12.0
-_CLEAR = 40.0  # chance gives about 20
 _LOAD = 1e-3
 
 
@@ -73,17 +71,6 @@ def _swings(audio: Floats) -> Floats:
 
 def _band(frame: int) -> slice:
     return slice(*(hz * frame // RATE for hz in _BAND_HZ))
-
-
-def lined_up(heard: Floats, reference: Floats) -> Floats:
-    """The channels of the reference that these microphones hear, each as late as its echo. Both end together."""
-    length, size = heard.shape[1], fft.next_fast_len(reference.shape[1], real=True)
-    spectra, rows = fft.rfft(heard, size)[:, : _band(size).stop].conj(), []
-    for row in reference:
-        cross = spectra * fft.rfft(row, size)[: spectra.shape[1]]
-        fits = np.square(fft.irfft(cross / (abs(cross) + TINY), size)[:, : len(row) - length + 1]).sum(axis=0)
-        rows += [row[(first := fits.argmax()) : first + length]] if fits.max() > _CLEAR * fits.mean() else []
-    return np.reshape(rows, (len(rows), length)).astype(np.float32)
 
 
 def kinship(spectra: Floats, outputs: Floats, echo: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from roomears.dsp.activity import speech_band
 from roomears.dsp.algebra import TINY, multiply, regress
 from roomears.dsp.cells import delayed, lane_means, powers
-from roomears.dsp.playback import lined_up
+from roomears.dsp.echo_search import lined_up
 from roomears.dsp.stft import LONG
 from roomears.dsp.tiles import analyse, synthesise
 from roomears.dsp.units import Floats
