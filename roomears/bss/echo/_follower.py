@@ -77,7 +77,8 @@ class Follower:
             return None
         for _ in range(_CATCH_UP + 1):
             self._learnt += self._step
-            if frame := learner.model.frame(mic, reference, self._learnt):
+            frame = learner.model.frame(mic, reference, self._learnt)
+            if frame and frame.is_whole:
                 learner.learn(frame, mic, reference)
             if self._learnt == self._end:
                 return frame

@@ -2,12 +2,14 @@
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import binary_opening
 
 from roomears.bss.echo._grid import TINY, Grid, power
-from roomears.dsp.units import Floats
+from roomears.dsp.units import Flags, Floats
 
 _ENOUGH = 0.01  # trust, for the whole echo to be taken away
 _LEAST_TRUST, _MOST_TRUST = -0.05, 0.2  # one hop of plain success or failure outweighs either
+_GAP = 16  # samples
 _LATELY_S = 0.25
 _CHANCE = 1.12  # 0.5 dB: for so short a time, a talker and an echo may have cancelled each other a little
 
@@ -25,7 +27,7 @@ class Guard:
 
     def subtract(self, mic: Floats, echo: Floats) -> Floats:
         """One hop (channel, sample) of each."""
-        echo = self._trusted(mic, echo) if echo.any() else echo
+        echo = self._trusted(mic, echo * _is_live(mic)) if echo.any() else echo
         pair = np.array([mic, echo], float).transpose(1, 0, 2)
         before, both, _, own = (pair @ pair.mT).reshape(-1, 4).T
         self._lately = self._memory * self._lately + (_CHANCE - 1) * before
@@ -48,6 +50,12 @@ class Guard:
             return echo
         before, self._shares = self._shares, np.clip(self._trust / _ENOUGH, 0, 1).astype(np.float32)[:, None]
         return np.asarray(echo * (self._shares + np.minimum(before - self._shares, 0) * self._fade))
+
+
+def _is_live(mic: Floats) -> Flags | bool:
+    """A run of zeros is a muted microphone, a lost buffer or a file's end. It holds no echo."""
+    is_zero = mic == 0
+    return True if np.count_nonzero(is_zero) < _GAP else ~binary_opening(is_zero, np.ones((1, _GAP)))
 
 
 def _benefit(powers: Floats) -> Floats:

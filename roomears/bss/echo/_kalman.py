@@ -81,7 +81,7 @@ class Kalman:
         energy = np.square(taps[..., half:-half]).reshape(*taps.shape[:2], grid.parts, grid.hop).sum(axis=3)
         self._channel, profile = int(energy.sum(axis=(1, 2)).argmax()), energy.sum(axis=0)
         profile /= profile.sum(axis=1, keepdims=True) + TINY
-        colour = _smooth(power(model.paths[..., : -1 : grid.fine]).mean(axis=0), 33)
+        colour = np.abs(uniform_filter1d(power(model.paths[..., : -1 : grid.fine]).mean(axis=0), 33))
         envelope = (profile[..., None] * colour[:, None]).reshape(-1, grid.bins) + 0.03 * self._prior
         self._envelope = envelope if self._count == _STOCKTAKING else np.maximum(envelope, 0.95 * self._envelope)
 
@@ -94,7 +94,7 @@ class Unrest:
     """
 
     def __init__(self, grid: Grid, nothing: Complexes) -> None:
-        self._grid = grid
+        self._grid, self._pace = grid, 1.1 * np.sqrt(grid.hop / grid.rate)
         self._edges = np.searchsorted(grid.hz, [0, *np.geomspace(250, grid.hz[-1], _BANDS)[:-1]])
         self._widths = np.diff(self._edges, append=grid.bins)
         self._logs = np.full(_BANDS, np.log(_FIRST_UNREST))
@@ -114,7 +114,7 @@ class Unrest:
         agreement, spread = np.add.reduceat([terms, terms**2], self._edges, axis=1)
         scores = (agreement.sum() / np.sqrt(spread.sum() + TINY) + agreement / np.sqrt(spread + TINY)) / 2
         least = np.log(_LEAST_UNREST + 3e-4 * misfit)
-        self._logs = np.minimum(np.maximum(self._logs + 0.17 * (scores - 0.5), least), np.log(_MOST_UNREST))
+        self._logs = np.minimum(np.maximum(self._logs + self._pace * (scores - 0.5), least), np.log(_MOST_UNREST))
 
     def note(self, change: Complexes) -> None:
         self._changes.append(change)
@@ -126,12 +126,8 @@ def _prior(start: Start) -> Floats:
     grid = start.model.grid
     loud = (grid.hz > 200) & (grid.hz < 4000)
     overall = float(start.heard[loud].sum() / (start.played[loud].sum() + TINY))
-    heard, played = (_smooth(own.astype(float), 65) for own in (start.heard, start.played))
-    colour = np.clip(heard / (played + TINY), overall / 30, overall * 30)
+    ratios = np.log(start.heard + TINY) - np.log(start.played + TINY)  # in logarithms, a tone sways few bins
+    colour = np.clip(np.exp(uniform_filter1d(ratios.astype(float), 65)), overall / 30, overall * 30)
     late = np.arange(1.0 - LEAD, grid.parts + 1 - LEAD)
     profile = np.where(late < 0, 0.1, grid.fading(_DECAY_S) ** late)
     return np.tile(np.outer(profile / profile.sum(), colour), (len(start.model.delays), 1)).astype(np.float32)
-
-
-def _smooth(powers: Floats, bins: int) -> Floats:
-    return np.asarray(np.abs(uniform_filter1d(powers, bins)))  # its running sum may end just below zero

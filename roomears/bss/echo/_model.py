@@ -29,6 +29,11 @@ class Frame:
     turn: Complexes  # (1, fine bin): the fraction of a sample by which those are yet to be delayed
     played: Complexes  # (reference, fine bin): delayed and distorted
 
+    @property
+    def is_whole(self) -> bool:
+        """Not if the microphones were muted for part of it, or had ended: that says nothing of the paths."""
+        return 8 * (self.grid.frame - np.count_nonzero(self.heard.any(axis=0))) < self.grid.hop
+
     @cached_property
     def spectra(self) -> Complexes:
         """(2, channel, bin): what was heard, and what the echo leaves of it."""

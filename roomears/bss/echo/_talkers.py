@@ -16,7 +16,7 @@ class Talkers:
     """The variance is the error's own power, a little smoothed, so the pauses and troughs of speech count most.
 
     That suits a linear device. Many laptops turn quiet sound down, and there the quiet cells mislead. This shows as
-    one gain of the echo in loud cells and another in quiet ones, and the variance then gets a `floor`, in units of the
+    a higher gain of the echo in loud cells than in quiet ones, and the variance then gets a `floor`, in units of the
     echo's usual power.
     """
 
@@ -50,6 +50,6 @@ class Talkers:
         self._sums *= [[self._memory], [self._memory], [self._memory**2]]
         self._sums += [terms.sum(axis=1), weights @ echo, 2.5 * np.square(terms).sum(axis=1)]
         (fine, coarse), doubts = self._sums[0] / (self._sums[1] + 5), np.sqrt(self._sums[2]) / (self._sums[1] + 5)
-        misfit = max(float(abs(coarse - fine) - 2 * np.hypot(*doubts)), 0)
+        misfit = max(float(coarse - fine - 2 * np.hypot(*doubts)), 0)
         held = self._grid.fading(_HOLD_S) ** 2 * self.floor * (self.floor > 1e-9)
         self.floor = max(min((misfit / _PLAIN_MISFIT) ** 4, _MOST_FLOOR), held)

@@ -1,0 +1,1 @@
+"""Echo cancellation against its targets, and beside Speex and WebRTC."""
