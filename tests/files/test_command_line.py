@@ -63,10 +63,12 @@ def raising(error):
 
 
 def test_separate_passes_its_options_on_saves_and_reports(roomears, method, tmp_path):
-    done = roomears("separate a.wav b.wav --out x/y --talkers 2 --method cwica --output mask --no-ring")
+    done = roomears(
+        "separate a.wav b.wav --out x/y --talkers 2 --method cwica --permutation sct --output mask --no-ring"
+    )
     assert done.status == 0
-    options = {"talkers": 2, "method": "cwica", "output": "mask", "ring": False, "spool_folder": tmp_path}
-    assert method.calls == [{"source": [Path("a.wav"), Path("b.wav")], **options}]
+    options = {"talkers": 2, "method": "cwica", "permutation": "sct", "output": "mask", "ring": False}
+    assert method.calls == [{"source": [Path("a.wav"), Path("b.wav")], "spool_folder": tmp_path, **options}]
     assert len(load_result("x/y").talkers) == 2
     assert "2.00, 2.50, 1.50  talker-2.wav" in done.out
     assert done.err == "Warning: node 'n2' is silent\n"

@@ -99,7 +99,7 @@ def test_odd_audio_gives_finite_tracks_or_a_clear_error(office, sizes, length, k
     [
         ({"talkers": 0}, "from 1 to 12"),
         ({"talkers": 2.5}, "whole number"),
-        ({"method": "ica"}, "cacg or cwica"),
+        ({"method": "nmf"}, "Choose from cacg, cwica"),
         ({"output": "masks"}, "filter or mask"),
         ({"method": "cwica", "talkers": 5}, "at least 5"),
     ],
