@@ -94,7 +94,8 @@ def speed(trials: Trials) -> Rows:
         for at in range(0, mic.shape[1], size):
             canceller.process(mic[:, at : at + size], reference[:, at : at + size])
 
-    for name, job in {"Live": in_blocks, "Files, both passes": partial(cancel_echo, mic, reference)}.items():
+    jobs: dict[str, Callable[[], object]] = {"Live": in_blocks, "Files": partial(cancel_echo, mic, reference)}
+    for name, job in jobs.items():
         yield [name, f"{30 / min(_cpu_s(job) for _ in range(3)):.0f}"]
 
 

@@ -32,7 +32,7 @@ class Frame:
     @property
     def is_whole(self) -> bool:
         """Not if the microphones were muted for part of it, or had ended: that says nothing of the paths."""
-        return 8 * (self.grid.frame - np.count_nonzero(self.heard.any(axis=0))) < self.grid.hop
+        return 8 * (self.grid.frame - int(np.count_nonzero(self.heard.any(axis=0)))) < self.grid.hop
 
     @cached_property
     def spectra(self) -> Complexes:

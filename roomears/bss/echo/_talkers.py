@@ -6,7 +6,7 @@ from roomears.bss.echo._grid import Grid, power
 from roomears.dsp.units import Complexes, Floats
 
 _NEIGHBOURS = np.array([0.25, 0.5, 0.25], np.float32)
-_MEMORY_S, _HOLD_S = 2.4, 2.0
+_MEMORY_S, _HOLD_S = 2.4, 0.4
 _SETTLING_S = 1.0  # in which any new filter underrates loud echo
 _MOST_FLOOR = 3.0
 _PLAIN_MISFIT = 0.2  # between the echo's gains in loud and in quiet cells; it earns a floor of 1

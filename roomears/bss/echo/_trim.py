@@ -12,8 +12,10 @@ from roomears.bss.echo._grid import Grid, power
 from roomears.bss.echo._model import Model
 from roomears.dsp.units import Complexes, Floats
 
-_MEMORY_S, _HINDSIGHT_S = 2.4, 4.0
-_CHANCE = 1.3
+_MEMORY_S = 2.4
+_SCALES = (30, 16.0), (7.3, 4.0), (3, 1.0)  # density of bands, and seconds: finer in frequency is longer in time
+_CHANCE = 1.5  # standard deviations
+_USUAL_PART = 0.5
 _TINY = 1e-200
 
 
@@ -30,10 +32,10 @@ class Trim:
 
     def trimmed(self, model: Model | None, mic: Floats, echo: Floats) -> Floats:
         """One hop (channel, sample) of each, from a `model` that needs it. What other models lacked is forgotten."""
-        if model is not self._model:
-            self._model, self._sums = model, np.zeros_like(self._sums)
         if model is None or not echo.any():
             return echo
+        if model is not self._model:
+            self._model, self._sums = model, np.zeros_like(self._sums)
         left, foreseen = fft.rfft(np.array([mic - echo, echo]) * self._window, self._size)
         self._sums = self._sums * self._memory + _evidence(left, foreseen, self._bands)
         if not (parts := _parts(self._sums)).any():
@@ -43,16 +45,20 @@ class Trim:
 
 def hindsight(grid: Grid, left: Complexes, echo: Complexes) -> Complexes:
     """What to add to an echo (bin, frame) that leaves this, from the seconds round each. Frames are a hop apart."""
-    bands, window = _bands(2 * len(echo) - 2, grid.rate), np.hanning(grid.hops(_HINDSIGHT_S) | 1)
-    terms = zip(_evidence(left.T, echo.T, bands), (window, window, window**2), strict=True)
-    sums = np.array([convolve1d(own, weights, axis=0, mode="constant") for own, weights in terms])
-    return np.asarray(echo * (bands @ _parts(sums).T))
+    change = np.zeros_like(echo)
+    for density, seconds in _SCALES:
+        bands, window = _bands(2 * len(echo) - 2, grid.rate, density), np.hanning(grid.hops(seconds) | 1)
+        terms = zip(_evidence((left - change).T, (echo + change).T, bands), (window, window, window**2), strict=True)
+        sums = np.array([convolve1d(own, weights, axis=0, mode="constant") for own, weights in terms])
+        if (parts := _parts(sums)).any():
+            change += (echo + change) * (bands @ parts.T)
+    return change
 
 
-def _bands(size: int, rate: float) -> Floats:
-    """(bin, band): triangles that add up to one, and widen with frequency. There are 16 at 16 kHz."""
+def _bands(size: int, rate: float, density: float = 7.3) -> Floats:
+    """(bin, band): triangles that add up to one, and widen with frequency. At 16 kHz there are 2.2 times `density`."""
     pitch = np.log(fft.rfftfreq(size, 1 / rate) + 1000)
-    centres = np.linspace(pitch[0], pitch[-1], round(7.3 * (pitch[-1] - pitch[0])))
+    centres = np.linspace(pitch[0], pitch[-1], round(density * (pitch[-1] - pitch[0])))
     return np.asarray(np.maximum(1 - np.abs(pitch[:, None] - centres) / (centres[1] - centres[0]), 0), np.float32)
 
 
@@ -66,5 +72,8 @@ def _parts(sums: Complexes) -> Complexes:
     """(..., band): what to add to the echo, as a part of it. It is shrunk in the manner of James and Stein."""
     pull, energy, chance = sums[0], sums[1].real, sums[2].real
     surprise = (power(pull) / (chance + _TINY)).mean(axis=-1, keepdims=True)
-    parts = pull / (energy + _TINY) * (1 - (_CHANCE / np.maximum(surprise, _CHANCE)) ** 2)
+    usual = 1 + _CHANCE / np.sqrt(pull.shape[-1])
+    parts = (
+        pull * energy / (energy**2 + chance / _USUAL_PART**2 + _TINY) * (1 - (usual / np.maximum(surprise, usual)) ** 2)
+    )
     return np.asarray(parts / np.maximum(np.abs(parts), 1), np.complex64)
