@@ -17,7 +17,7 @@ _FIRST_GUESS_S = 0.25
 _EARLIEST_S = -0.3
 _TOGETHER_S = 0.024  # delays as near as this are served by one path
 _MOST_DELAY_S = 60.0  # that drift may add up to
-_SURELY_RIGHT, _OF_USE = 0.3, 0.08  # agreements
+_SURELY_RIGHT, _OF_USE = 0.2, 0.08  # agreements
 _CATCH_UP = 3  # old frames with each new one
 _GIVE_UP_S = 20.0
 
@@ -66,7 +66,7 @@ class Follower:
         self._useless += frame is not None
         self._frames.append(frame)
         if len(self._frames) * grid.hop == self._finder.span:
-            frames, self._frames = self._frames[2 :: len(self._frames) // 4], []  # a few that lie in the span
+            frames, self._frames = self._frames[2 :: 1 + len(self._frames) // 8], []  # a few that lie in the span
             self._review(mic, reference, sum(_agreement(own, grid) for own in frames) / len(frames))
         if frame is None:
             return np.zeros((len(mic), grid.hop), np.float32)
@@ -94,7 +94,7 @@ class Follower:
             jump = self._finder.jump(self._trusted[0].model, heard, reference, stop, agreement)
             if jump is not None:
                 return self._go_back(jump)
-        if is_doubtful or (len(reference) > 1 and self._spans % 4 == 0):
+        if is_doubtful or (len(reference) > 1 and self._spans % 5 == 0):
             is_lost = self._useless * self._grid.hop > SPANS * span and self._spans % 2 == 0
             self._finder.look(heard, reference, stop, self._expected(len(reference), is_lost), agreement)
             if self._start_afresh(mic, reference, stop):

@@ -6,7 +6,7 @@ underrated, and it is those that matter. On a linear device the correction is no
 
 import numpy as np
 from scipy import fft
-from scipy.ndimage import convolve1d
+from scipy.linalg import toeplitz
 
 from roomears.bss.echo._grid import Grid, power
 from roomears.bss.echo._model import Model
@@ -45,14 +45,15 @@ class Trim:
 
 def hindsight(grid: Grid, left: Complexes, echo: Complexes) -> Complexes:
     """What to add to an echo (bin, frame) that leaves this, from the seconds round each. Frames are a hop apart."""
-    change = np.zeros_like(echo)
+    heard, trimmed = (left + echo).T, echo.T
     for density, seconds in _SCALES:
-        bands, window = _bands(2 * len(echo) - 2, grid.rate, density), np.hanning(grid.hops(seconds) | 1)
-        terms = zip(_evidence((left - change).T, (echo + change).T, bands), (window, window, window**2), strict=True)
-        sums = np.array([convolve1d(own, weights, axis=0, mode="constant") for own, weights in terms])
+        bands = _bands(2 * len(echo) - 2, grid.rate, density)
+        window = toeplitz((1 + np.cos(2 * np.pi * np.minimum(np.arange(len(heard)) / grid.hops(seconds), 0.5))) / 2)
+        pull, energy, chance = _evidence(heard - trimmed, trimmed, bands)
+        sums = np.array([(window @ pull.view(float)).view(complex), window @ energy.real, window**2 @ chance.real])
         if (parts := _parts(sums)).any():
-            change += (echo + change) * (bands @ parts.T)
-    return change
+            trimmed = trimmed * (1 + parts @ bands.T)
+    return np.asarray(trimmed.T - echo)
 
 
 def _bands(size: int, rate: float, density: float = 7.3) -> Floats:
