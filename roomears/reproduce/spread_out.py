@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomears.bss import cooperative, masks, stft
+from roomears.bss import cooperative, demixing, masks, oracle, stft
 from roomears.coordinator.geometry import grid
 from roomears.dsp.units import Complexes, Floats
 from roomears.reproduce.trials import Trials, images, responses
@@ -37,9 +37,18 @@ class Scene:
         room = responses(SIZE, trials.pick(_SABINE_S, 0.15), np.vstack(mics), self.talkers, seed)
         self._images = np.split(images(trials.speech(2, seconds, seed), room), len(mics), axis=1)
         frame, self._taps = trials.pick((2048, 1024), (512, 64))
-        self._hop = frame // hops
+        self._frame, self._hop = frame, frame // hops
         self.hz, self._scorers = stft.frequencies(frame), dict[int, Scorer]()
         self.spectra = [stft.forward(own.sum(axis=0), frame, self._hop) for own in self._images]
+
+    def discord(self, mixings: list[Complexes]) -> float:
+        """The percentage of bins in which the nodes do not all have the true talkers in one order."""
+        firsts = []
+        for mixing, spectra, heard in zip(mixings, self.spectra, self._images, strict=True):
+            separated = demixing.apply(demixing.to_mixing(mixing.mT).mT, spectra)
+            truth = [stft.forward(own, self._frame, self._hop) for own in heard]
+            firsts.append(oracle.true_order(separated, mixing, truth)[:, 0])
+        return float(100 * np.ptp(firsts, axis=0).mean())
 
     def scores_db(self, mixings: list[Complexes], points: Floats, nodes: Sequence[int] | None = None) -> Floats:
         """The mean SIR and SDR of these nodes' masks, on the last node's first microphone."""
