@@ -15,7 +15,7 @@ from roomears.dsp.warp import warp
 _STFT = Stft(2048, 1024)
 _QUIETEST, _EMPTY = 0.02, 1e-5
 _TOP_HZ, _SMOOTHING_HZ = 4000, 20
-_CLEAR = 25.0  # chance gives 10 to 20
+CLEAR = 25.0  # chance gives 10 to 20
 _DRIFT_SEARCH = (40, 16, 1000), (8, 4, _TOP_HZ), (2, 3, _TOP_HZ), (0.5, 3, _TOP_HZ)  # step, steps each way, band
 _TINY = 1e-30
 
@@ -49,7 +49,7 @@ def best_drift(heard: Floats, played: Floats) -> tuple[float, float] | None:
         tries = drift_ppm + step_ppm * np.arange(-steps, steps + 1)
         drift_ppm = float(tries[np.argmax([_fits(heard, slowed(ppm), top_hz).sum() for ppm in tries])])
     clearness, first = best_place(heard, slowed(drift_ppm))
-    return (drift_ppm, first + heard.shape[1] / 2) if clearness > _CLEAR else None
+    return (drift_ppm, first + heard.shape[1] / 2) if clearness > CLEAR else None
 
 
 def _fits(heard: Floats, played: Floats, top_hz: int) -> Floats:
@@ -65,5 +65,5 @@ def lined_up(heard: Floats, reference: Floats) -> Floats:
     """The channels of the reference that these microphones hear, each as late as its echo. Both end together."""
     audio, length = weighted(heard), heard.shape[1]
     places = [(row, *best_place(audio, row)) for row in reference]
-    rows = [row[first : first + length] for row, clearness, first in places if clearness > _CLEAR]
+    rows = [row[first : first + length] for row, clearness, first in places if clearness > CLEAR]
     return np.reshape(rows, (len(rows), length)).astype(np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 from roomears.common.rig import MAX_NODES
 from roomears.common.timeline import ClockMap
 from roomears.coordinator.live.reel import Reel
-from roomears.dsp import drift, sync, wander
+from roomears.dsp import drift, echo_search, sync, wander
 from roomears.dsp.units import RATE, Floats
 
 _SHORTEST, _UNLOCKED, _LONGEST = RATE, 3 * RATE, 8 * RATE
@@ -36,9 +36,13 @@ class _Lock:
 
 
 class Drifts:
-    """All are measured against one reference. The timeline ticks with the `anchor` whenever its drift is known."""
+    """All are measured against one reference. The timeline ticks with the `anchor` whenever its drift is known.
 
-    def __init__(self) -> None:
+    With `of_loopbacks`, the others are loudspeakers' signals, which the reference hears under the talkers.
+    """
+
+    def __init__(self, of_loopbacks: bool = False) -> None:
+        self._coarse_lag = _echo_lag if of_loopbacks else _coarse_lag
         self._locks: dict[str, _Lock] = {}
         self._reference: str | None = None
         self._tick_ppm = 0.0
@@ -83,7 +87,7 @@ class Drifts:
         if (reading := drift.measure(first, second)) is None:
             lock.failures += not lock.locked
             lock.interval = _LONGEST if lock.failures > _MOST_FAILURES else lock.interval
-            return _coarse_lag(first, second) if stop - start >= _UNLOCKED else 0
+            return self._coarse_lag(first, second) if stop - start >= _UNLOCKED else 0
         ppm = self._locks[reference].drift_ppm + reading.drift_ppm + pair[1].clock.drift_ppm - pair[0].clock.drift_ppm
         self._add(lock, replace(reading, at=start + reading.at, drift_ppm=ppm), start, stop)
         lock.slips = lock.slips + 1 if abs(reading.lag) > (_SLIP if lock.locked else _FLIGHT) else 0
@@ -99,6 +103,13 @@ class Drifts:
         lock.readings = [*earlier, replace(reading, lag=np.nan)]
         curve = wander.join(lock.readings, min(lock.readings[0].at, start), stop)
         lock.drift_ppm = float(1e6 * np.diff(curve.lags[-2:])[0] / np.diff(curve.knots[-2:])[0])
+
+
+def _echo_lag(heard: Floats, played: Floats) -> int:
+    """A loudspeaker sounds later than its loopback. Zero unless it is sure by how much."""
+    weighted = echo_search.weighted(heard[:, _WIDEST_SEARCH:-_SLIP])
+    clearness, first = max(echo_search.best_place(weighted, row) for row in played)
+    return first - _WIDEST_SEARCH if clearness > echo_search.CLEAR and abs(first - _WIDEST_SEARCH) > _SLIP else 0
 
 
 def _coarse_lag(first: Floats, second: Floats) -> int:

@@ -18,6 +18,7 @@ from roomears.dsp.units import RATE
 _STALLED = round(0.6 * RATE)
 _PATIENCE = RATE // 7  # with one reference, while others are waiting
 _BACKLOG, _AHEAD = RATE // 2, RATE // 8
+_PLAYING = RATE // 2  # from a loopback to its sound, to which its clock is moved once that is found
 _FURTHEST = 3 * RATE  # from the same node's sounds
 _SHORTEST = RATE // 100
 _JUMP = RATE // 40  # a smaller error of the clocks is left, since a canceller learns any steady delay
@@ -35,12 +36,15 @@ class _Listener:
     is_playing: bool = False
     ties: dict[str, tuple[int, ClockMap]] = field(default_factory=dict)
 
-    def tied(self, name: str, reference: Reel, clock: ClockMap, start: int) -> Reel:
-        """The reference, `LEAD` early on the node's samples. A better clock changes its pace, and seldom its place."""
+    def tied(self, name: str, reference: Reel, clock: ClockMap, start: int, slack: int) -> Reel:
+        """The reference, `LEAD` early on the node's samples. A better clock changes its pace, and seldom its place.
+
+        It may stay up to `slack` samples earlier than that, since any jump makes the canceller search again.
+        """
         first, later = reference.clock.node_samples(clock.timeline_samples([start, start + 1e6]) + LEAD)
         serial, tie = self.ties.get(name, (None, clock))
         place = float(tie.node_samples(start))
-        if serial != reference.serial or abs(place - first) > _JUMP:
+        if serial != reference.serial or not -_JUMP <= place - first <= slack:
             place = round(first)
         self.ties[name] = reference.serial, ClockMap.line(start, place, later - first - 1e6)
         return replace(reference, clock=self.ties[name][1])
@@ -141,7 +145,10 @@ class Relay:
         if not current:
             return [Playback(take=take, start=listener.sent)] * was_playing
         start, now = max(listener.sent, reel.sounds[-1].stop - _BACKLOG), int(reel.clock.node_samples(position))
-        tied = {source: listener.tied(source, own, reel.clock, start) for source, own in current.items()}
+        tied = {
+            source: listener.tied(source, own, reel.clock, start, _JUMP if source in self._wired else _PLAYING)
+            for source, own in current.items()
+        }
         stops = [min(own.span[1], now + _AHEAD) for own in tied.values()]
         stop = min(start + LONGEST_SOUND, *(own for own in stops if own > min(max(stops), now) - _PATIENCE))
         if stop - start < _SHORTEST:

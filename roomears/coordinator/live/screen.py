@@ -22,7 +22,7 @@ from roomears.dsp import playback
 from roomears.dsp.units import RATE, Flags, Floats
 
 _SPAN_S, _LEAST_S = 3.0, 1.0
-_SURE, _SETTLED = 1.0, 4.0  # votes
+_SURE, _SETTLED = 1.0, 8.0  # votes
 _HEARD = 0.01  # the echo's power over the rest's
 _FADE = 0.97
 _BESIDE_M, _AS_GOOD, _ALIKE = 0.35, 0.75, 0.9
@@ -72,6 +72,7 @@ class _Case:
     voice: Voice
     votes: float = 0.0
     is_shown: bool = False
+    was_settled: bool = False  # then the track has real speech, and is not taken back
     judged_s: float = -math.inf
 
 
@@ -79,6 +80,7 @@ class Screen:
     """One who is new while something plays is held back for a step or two. Their first piece reaches back that far."""
 
     def __init__(self, finder: Finder, tracker: Tracker) -> None:
+        self.has_heard_echo = False
         self._finder, self._tracker = finder, tracker
         self._cases: dict[int, _Case] = {}
         self._onsets = Onsets()  # of the echo
@@ -103,12 +105,9 @@ class Screen:
         }
         if heard.playing:
             self._place_echo(memory, reels)
-        due = [
-            case
-            for case in self._cases.values()
-            if case.votes < _SETTLED and (case.voice.heard_s > case.judged_s or -_SURE < case.votes < _SURE)
-        ]
-        if recipe and (due := [case for case in due if case.voice.id in recipe.ids]):
+        if recipe and (
+            due := [own for own in self._cases.values() if own.voice.id in recipe.ids and self._is_due(own, heard)]
+        ):
             frames = min(round(_SPAN_S * RATE / memory.stft.hop), memory.stop - memory.start)
             recent = memory.spectra[:, :, -frames:], memory.real[:, -frames:]
             pieces = Renderer(memory.stft).render(recipe, memory.stop - frames, *recent)
@@ -116,9 +115,18 @@ class Screen:
                 self._count(case, self._vote(case, pieces[case.voice.id], reels, memory, heard))
         self._tracker.loudspeakers = {talker for talker, case in self._cases.items() if case.votes <= -_SURE}
 
+    def _is_due(self, case: _Case, heard: Loudspeakers) -> bool:
+        """A settled talker is judged again only if their seat has gone over to the loudspeaker."""
+        if case.voice.heard_s <= case.judged_s and abs(case.votes) >= _SURE:
+            return False
+        return case.votes < _SETTLED or (
+            bool(heard.playing) and not heard.is_missing and self._is_beside_echo(case.voice)
+        )
+
     def _count(self, case: _Case, vote: float) -> None:
-        case.votes, case.judged_s = max(case.votes + vote, -_SETTLED), case.voice.heard_s
-        if case.is_shown and case.votes <= -_SURE:
+        case.was_settled |= case.votes >= _SETTLED
+        case.votes, case.judged_s = min(max(case.votes + vote, -_SETTLED / 2), _SETTLED), case.voice.heard_s
+        if case.is_shown and case.votes <= -_SURE and not case.was_settled:
             self._tracker.mistakes.append(case.voice.id)
         case.is_shown = case.votes >= _SURE or (case.is_shown and case.votes > -_SURE)
 
@@ -129,27 +137,23 @@ class Screen:
         if not heard.playing:
             return 1.0
         spoken = np.flatnonzero(piece.speaking)
-        if (
-            not len(spoken)
-            or (piece := piece.part(piece.start + int(spoken[0]) * memory.stft.hop, piece.stop)).stop - piece.start
-            < _LEAST_S * RATE
-        ):
+        piece = piece.part(piece.start + int(spoken[0]) * memory.stft.hop if len(spoken) else piece.stop, piece.stop)
+        if len(piece.audio) < _LEAST_S * RATE:
             return 0.0
         audio, echoes = (_read(reels, memory.channels, piece.start, piece.stop, part) for part in ("audio", "echo"))
         channels = {name: heard.reels[name].mics for name in heard.playing}
         reference = _read(heard.reels, channels, piece.start - RUN_UP, piece.stop, "audio")
         nearest = np.argmax(np.square(audio @ piece.audio) / (np.square(audio).sum(axis=1) + 1e-30))
         lenience = _LENIENCE_BESIDE if is_beside else 1.0
-        return (
-            -1.0
-            if playback.are_played(piece.audio[None], echoes[nearest, None], reference, lenience)[0]
-            else 1.0 - is_beside / 2
-        )
+        if playback.are_played(piece.audio[None], echoes[nearest, None], reference, lenience)[0]:
+            return -3.0 if is_beside else -1.0
+        return 0.5 if is_beside else 1.0
 
     def _place_echo(self, memory: Memory, reels: dict[str, Reel]) -> None:
         stop = memory.stop * memory.stft.hop
         audio, echo = (_read(reels, memory.channels, stop - RATE // 2, stop, part) for part in ("audio", "echo"))
         if echo.var() > _HEARD * audio.var():
+            self.has_heard_echo = True
             # The estimate also holds a little of the talkers, so it only says which cells to look at.
             by_array = dict(zip(memory.channels.items(), memory.by_node(audio + echo), strict=True))
             mic = (echo.var(axis=1) / (audio.var(axis=1) + 1e-30)).argmax()

@@ -77,7 +77,7 @@ class SlowPath:
         self._options, self._stft = options, stft
         self._drifts, self._finder = Drifts(), Finder()
         self._tracker = Tracker(self._finder, known, options.talkers)
-        self._screen, self._loopback_drifts = Screen(self._finder, self._tracker), Drifts()
+        self._screen, self._loopback_drifts = Screen(self._finder, self._tracker), Drifts(of_loopbacks=True)
         self._dead: set[str] = set()
         self._failed_s = -math.inf
         self._forget_sound()
@@ -129,7 +129,7 @@ class SlowPath:
         return Findings(
             {name: reel.serial for name, reel in reels.items()},
             clocks,
-            self._drifts.unrelated() + [own for own in self._loopback_drifts.unrelated() if own not in lesson.reels],
+            self._drifts.unrelated() + self._unheard(lesson),
             [talker for talker in self._tracker.talkers(time_s) if talker.id not in hidden],
             mistakes,
             self._classes(lesson.wirings, time_s),
@@ -158,6 +158,11 @@ class SlowPath:
             for name, own in clocks.items()
             if name != anchor
         }
+
+    def _unheard(self, lesson: Lesson) -> list[str]:
+        """A clock may be past finding where the nodes still cancel."""
+        names = [] if self._screen.has_heard_echo else self._loopback_drifts.unrelated()
+        return [name for name in names if name in lesson.loudspeakers.reels]
 
     def _span(self, lesson: Lesson) -> tuple[int, int]:
         hop = self._memory.stft.hop
