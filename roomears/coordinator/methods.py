@@ -1,17 +1,14 @@
 """The methods and permutation solvers by name, and the user's own. Nothing here imports a kernel until it is used."""
 
 import pkgutil
-import runpy
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 from roomears.common.errors import InputError
 from roomears.common.tomlfile import did_you_mean
-
-Plugin = Callable[..., Any]
+from roomears.coordinator import plugins
+from roomears.coordinator.plugins import Plugin as Plugin
 
 
 @dataclass(frozen=True)
@@ -24,8 +21,9 @@ class Entry:
     settings: dict[str, Any] = field(default_factory=dict)
 
     def load(self) -> Plugin:
-        code = pkgutil.resolve_name(f"roomears.bss.{self.code}") if isinstance(self.code, str) else self.code
-        return partial(code, **self.settings)
+        if isinstance(self.code, str):
+            return partial(pkgutil.resolve_name(f"roomears.bss.{self.code}"), **self.settings)
+        return partial(plugins.call_on_copies, self.code)
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ METHODS = [
 ]
 
 _PROFILES = {"envelope": "magnitudes", "log-power": "logarithms of power", "dominance": "shares of power"}
-_SEARCHES = {"iterative": "bin after bin", "kmeans": "by k-means"}
+_SEARCHES = {"iterative": "by turns of ordering and averaging", "kmeans": "by k-means"}
 SOLVERS = [
     Entry(
         "activity", "Shares of power, from the speech band outwards. Best over several arrays.", "activity:permutation"
@@ -102,40 +100,23 @@ def method(choice: str | Plugin) -> Method:
         return known
     code = _users("method", choice, [own.name for own in METHODS])
     if isinstance(code, type):
-        return Method(_name_of(code), "", code)
-    return Method(_name_of(code), "", code, runs="all", solver="activity")
+        plugins.check_model(code)
+        return Method(plugins.name_of(code), "", code)
+    plugins.check_call(code, "per-bin method", "spectra", "sources")
+    return Method(plugins.name_of(code), "", code, runs="all", solver="activity")
 
 
 def solver(choice: str | Plugin) -> Entry:
     if known := next((own for own in SOLVERS if own.name == choice), None):
         return known
     code = _users("permutation solver", choice, [own.name for own in SOLVERS])
-    return Entry(_name_of(code), "", code)
+    plugins.check_call(code, "permutation solver", "separated", "mixing", "hz", "mics")
+    return Entry(plugins.name_of(code), "", code)
 
 
 def _users(kind: str, choice: object, names: list[str]) -> Plugin:
-    code = _imported(choice) if isinstance(choice, str) and ":" in choice else choice
+    code = plugins.imported(choice) if isinstance(choice, str) and ":" in choice else choice
     if not callable(code):
         hint = did_you_mean(str(choice), names)
         raise InputError(f"There is no {kind} {choice!r}.{hint} Choose from {', '.join(names)}, or give FILE.py:NAME.")
     return code
-
-
-def _imported(place: str) -> object:
-    """From FILE.py:NAME or MODULE:NAME."""
-    home, _, name = place.rpartition(":")
-    try:
-        return (
-            runpy.run_path(str(Path(home).expanduser()))[name] if home.endswith(".py") else pkgutil.resolve_name(place)
-        )
-    except (OSError, ImportError, SyntaxError, ValueError) as error:
-        raise InputError(f"{place}: cannot be loaded: {error}.") from None
-    except (KeyError, AttributeError) as error:
-        if name not in str(error):  # the user's own code failed, and its traceback says where
-            raise
-        raise InputError(f"{home} defines no {name!r}.") from None
-
-
-def _name_of(code: Plugin) -> str:
-    """Marked, so that it never passes for one of ours. A result keeps it, so it has no path."""
-    return f"own:{getattr(code, '__name__', type(code).__name__)}"

@@ -30,7 +30,7 @@ class OwnModel:
 
     def begin(self, order: RoundOrder) -> tuple[int, ...]:
         bins, channels, frames = self._spectra.shape
-        self._epoch, self._model = order.epoch, self._make(self._spectra.copy(), order.classes)
+        self._epoch, self._model = order.epoch, self._make(self._spectra, order.classes)
         self._sizes = {"bin": bins, "channel": channels, "source": order.classes, "frame": frames}
         return bins // WIDTH, order.classes, frames, WIDTH
 
