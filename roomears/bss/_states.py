@@ -43,7 +43,7 @@ def transform(
 
 def blocks(mixing: ArrayLike) -> Complexes:
     """(block, bin, channel, source), of the mixing of one block or of several."""
-    given = np.asarray(mixing)
+    given = checks.regular(mixing, "mixing")
     if given.ndim == 4:
         found = np.asarray(checks.array(given, "mixing", "block, bin, channel, source", np.complex64), np.complex64)
     else:

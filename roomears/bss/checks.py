@@ -1,6 +1,7 @@
 """The kernels check neither bounds nor numbers, so each public function passes its arrays through here."""
 
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -9,10 +10,19 @@ from roomears.common.errors import InputError
 from roomears.common.limits import MAX_MICS_IN_ALL
 from roomears.dsp.units import Complexes, Floats, Integers
 
+_LOUDEST = 1e30  # a frame's sum must still fit single precision
+
+
+def regular(values: ArrayLike, name: str) -> NDArray[Any]:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} should be one array, and its parts differ in shape. Cut them to one size.") from None
+
 
 def array(values: ArrayLike, name: str, axes: str, dtype: DTypeLike, **sizes: int) -> NDArray[np.inexact]:
     """Finite numbers, on the axes that `axes` lists with commas. An axis that `sizes` names must have that size."""
-    found, names = np.asarray(values), axes.split(", ")
+    found, names = regular(values, name), axes.split(", ")
     is_real = not np.issubdtype(dtype, np.complexfloating)
     if found.dtype.kind not in ("biuf" if is_real else "biufc"):
         raise InputError(f"{name} should hold {'real ' * is_real}numbers (found {found.dtype}).")
@@ -37,7 +47,10 @@ def array(values: ArrayLike, name: str, axes: str, dtype: DTypeLike, **sizes: in
 
 
 def audio(values: ArrayLike, name: str = "audio", **sizes: int) -> Floats:
-    return array(values, name, "channel, sample", np.float32, **sizes)  # type: ignore[return-value]
+    found: Floats = array(values, name, "channel, sample", np.float32, **sizes)  # type: ignore[assignment]
+    if max(found.max(), -found.min()) > _LOUDEST:
+        raise InputError(f"{name} holds values beyond {_LOUDEST:g}, which are too large. Scale it down.")
+    return found
 
 
 def spectra(values: ArrayLike, name: str = "spectra", **sizes: int) -> Complexes:

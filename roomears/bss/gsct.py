@@ -147,9 +147,9 @@ def fast_search(
 
     Each pair's SCT offers a few lags, and the GSCT is taken only at their combinations. `sources`, at most 32,
     defaults to the mixing's; with several blocks there may be more than channels. `mics` (channel, 3) only bound the
-    lags. Without them, the microphones must lie within a metre of each other. For more sources than the mixing has,
-    give them: otherwise a small array's side lobes pass for sources. `alpha` is then `sct.fixed_alpha`, but at least
-    the usual 1.5.
+    lags. Without them the bound is a metre, or 6 m if a longer delay stands out clearly. For more sources than the
+    mixing has, give them: otherwise a small array's side lobes pass for sources. `alpha` is then `sct.fixed_alpha`,
+    but at least the usual 1.5.
 
     Where it departs from the thesis:
 

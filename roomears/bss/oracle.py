@@ -1,11 +1,11 @@
 """Judging a permutation solver where the truth is known (Nesta, 2010, section 5.5.2)."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from roomears.bss import checks
 from roomears.dsp.permutation import by_fit
-from roomears.dsp.units import Floats, Integers
+from roomears.dsp.units import Complexes, Floats, Integers
 
 
 def true_order(separated: ArrayLike, mixing: ArrayLike, images: ArrayLike) -> Integers:
@@ -19,6 +19,8 @@ def true_order(separated: ArrayLike, mixing: ArrayLike, images: ArrayLike) -> In
     columns = checks.mixing(mixing, bin=bins, source=sources)
     sizes = {"source": sources, "bin": bins, "channel": columns.shape[1], "frame": frames}
     truth = checks.array(images, "images", "source, bin, channel, frame", np.complex64, **sizes)
+    outputs, columns = _at_most_one(outputs, 2), _at_most_one(columns, 1)
+    truth = _at_most_one(truth, (2, 3))
     products = np.abs(((truth @ outputs.conj().mT) * columns.conj()).sum(axis=2)).swapaxes(0, 1)
     true_sizes = np.linalg.norm(truth, axis=(2, 3)).T
     own_sizes = np.linalg.norm(columns, axis=1) * np.linalg.norm(outputs, axis=2)
@@ -36,3 +38,8 @@ def permutation_errors(order: ArrayLike, true_order: ArrayLike) -> Floats:
     agree = true[:, :, None] == checks.order(order, "order", bins, sources)[:, None]
     matched = by_fit(agree.sum(axis=0, dtype=float)[None])[0]
     return np.asarray(1 - agree[:, np.arange(sources), matched].mean(axis=1))
+
+
+def _at_most_one(values: NDArray[np.inexact], axes: int | tuple[int, ...]) -> Complexes:
+    """Lest squares overflow or vanish."""
+    return np.asarray(values / np.maximum(np.abs(values).max(axis=axes, keepdims=True), np.finfo(np.float32).tiny))

@@ -40,7 +40,9 @@ def states(mixing: ArrayLike, pairs: ArrayLike | None = None) -> Complexes:
 
 def ideal_mixing(tdoas_s: ArrayLike, hz: ArrayLike) -> Complexes:
     """The mixing (bin, channel, source) of sources with these TDOAs (source, channel) and no echoes: (5.11), (5.48)."""
-    return searches.paths(_states.frequencies(hz, np.size(hz)), _states.delays(tdoas_s, "tdoas_s", "source, channel").T)
+    return searches.paths(
+        _states.frequencies(hz, checks.regular(hz, "hz").size), _states.delays(tdoas_s, "tdoas_s", "source, channel").T
+    )
 
 
 def block_mixings(
@@ -142,7 +144,7 @@ def peaks(envelope: ArrayLike, lags_s: ArrayLike, count: int) -> Floats:
 def tdoas(mixing: ArrayLike, hz: ArrayLike, sources: int | None = None, mics: ArrayLike | None = None) -> Floats:
     """Each source's TDOAs (source, channel), with no grid to choose: `gsct.fast_search` with its defaults.
 
-    `sources` defaults to the mixing's. Without `mics` (channel, 3), the microphones must lie within a metre.
+    `sources` defaults to the mixing's. Without `mics` (channel, 3), the microphones must lie within 6 m.
     """
     return gsct.fast_search(mixing, hz, sources, mics)
 

@@ -46,9 +46,7 @@ def inverse(spectra: ArrayLike, length: int, hop: int | None = None, window: Win
 
 def frequencies(frame: int, rate: float = RATE) -> Floats:
     """The frequency of each bin (bin,), in hertz, for frames of `frame` samples at `rate` samples a second."""
-    if not 0 < rate < np.inf:
-        raise InputError(f"rate should be a positive number of samples a second (found {rate!r}).")
-    return np.fft.rfftfreq(_even(frame), 1 / rate)
+    return np.fft.rfftfreq(_even(frame), 1 / checks.number(rate, "rate", 1, 1e7))
 
 
 def _even(frame: int) -> int:

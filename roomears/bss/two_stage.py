@@ -101,7 +101,7 @@ class TwoStage:
 
     def push(self, audio: ArrayLike) -> Floats:
         """Take the next audio (2, sample), and return the samples (2, sample) that are now ready, if any."""
-        if np.shape(audio) != (2, 0):
+        if checks.regular(audio, "audio").shape != (2, 0):
             self._held = np.concatenate([self._held, checks.audio(audio, channel=2)], axis=1)
         return self._run(self._hop + self._margin, self._block)
 

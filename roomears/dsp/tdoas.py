@@ -11,8 +11,9 @@ from roomears.dsp import ratios
 from roomears.dsp.coherence import Transform
 from roomears.dsp.units import SOUND_SPEED, Complexes, Floats, Integers
 
-UNKNOWN_REACH_M = 1.0
-
+_USUAL_REACH_M, _WIDEST_REACH_M = 1.0, 6.0  # of an array whose layout is not known
+_FAR_PEAK = 0.6  # of the highest peak. A small array's echoes stay below it
+_OVER_CHANCE = 5.0  # standard deviations
 _SLACK = 1.15  # echoes push states past the longest delay that the spacing allows
 _STATES_OF_A_SOURCE = 600  # enough, if every bin holds a state of it
 _STATES_OF_MANY = 30_000
@@ -29,7 +30,10 @@ def search(transform: Transform, count: int, mics: Floats | None) -> Floats:
     channels, are_many = transform.states.shape[2], count > transform.states.shape[3]
     few = transform.thinned(_STATES_OF_MANY if are_many else _STATES_OF_A_SOURCE * transform.states.shape[3])
     leaders = _leaders(few.states)
-    apart_m = np.full(channels, UNKNOWN_REACH_M) if mics is None else np.linalg.norm(mics - mics[leaders[0]], axis=1)
+    if mics is None:
+        apart_m = np.full(channels, _reach_m(few.of_channels(leaders)))
+    else:
+        apart_m = np.linalg.norm(mics - mics[leaders[0]], axis=1)
     grids = [_coarse_lags_s(transform.hz, own) for own in apart_m]
     found: Floats = np.zeros((count, channels))
     found[:, leaders] = _combined(few.of_channels(leaders), count, [grids[own] for own in leaders[1:]])
@@ -69,6 +73,17 @@ def _leaders(states: Complexes) -> list[int]:
     heard = np.count_nonzero(states, axis=(0, 1, 3))
     alive = np.flatnonzero(heard >= np.sort(heard)[-2] / 2)
     return [int(own) for own in alive[np.linspace(0, len(alive) - 1, min(len(alive), _LEADERS)).round().astype(int)]]
+
+
+def _reach_m(transform: Transform) -> float:
+    """A wide search is slow and lets echoes in, so it is kept for arrays with a clear peak at a long delay."""
+    cross = (transform.states[:, :, 1:] * transform.states[:, :, :1].conj()).sum(axis=(0, 3))
+    lags_s = _coarse_lags_s(transform.hz, _WIDEST_REACH_M)
+    heights = correlation(cross, transform.hz, lags_s)
+    far = heights[:, np.abs(lags_s) > _SLACK * _USUAL_REACH_M / SOUND_SPEED].max(axis=1, initial=0)
+    chance = np.linalg.norm(cross, axis=0) / np.sqrt(2)
+    is_wide = (far > np.maximum(_FAR_PEAK * heights.max(axis=1), _OVER_CHANCE * chance)).any()
+    return _WIDEST_REACH_M if is_wide else _USUAL_REACH_M
 
 
 def _coarse_lags_s(hz: Floats, apart_m: float) -> Floats:

@@ -131,9 +131,10 @@ def test_errors_are_counted_after_the_best_naming_of_the_places():
         oracle.permutation_errors(0 * order, true)
 
 
-def test_the_true_order_is_found_from_the_images():
+@pytest.mark.parametrize("scale", [1e-25, 1, 1e25])
+def test_the_true_order_is_found_from_the_images(scale):
     random = np.random.default_rng(4)
     (separated, mixing, _), true = unordered(random, 3)
     each = np.einsum("fcs,fst->sfct", mixing, separated)[true.T, np.arange(len(true))]
 
-    np.testing.assert_array_equal(oracle.true_order(separated, mixing, each), true)
+    np.testing.assert_array_equal(oracle.true_order(scale * separated, mixing, scale * each), true)

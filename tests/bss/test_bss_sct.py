@@ -96,6 +96,12 @@ def test_the_search_finds_the_delays_at_any_array_and_rate(seed, channels, sourc
     assert worst_error_s(found_s, true_s) < 0.1 / rate
 
 
+def test_the_search_finds_a_wide_pairs_delays_without_its_layout():
+    hz, true_s = stft.frequencies(1024), np.array([[0, 7e-3], [0, -1e-3]])
+
+    assert worst_error_s(sct.tdoas(mixing_of(true_s, np.random.default_rng(4), hz), hz), true_s) < 5e-6
+
+
 def test_the_search_passes_over_a_dead_first_channel():
     true_s = 1e-6 * np.array([[0, 100, 250], [0, -200, -330]])
     mixing = mixing_of(true_s, np.random.default_rng(4)) * [[0], [1], [1]]

@@ -40,6 +40,9 @@ def test_a_tone_is_in_the_bin_of_its_frequency():
         (lambda audio: stft.inverse(stft.forward(audio, 64, 64), 400, 64), "shorter hop"),
         (lambda audio: stft.inverse(stft.forward(audio, 64, 32), 400), "Give the hop"),
         (lambda audio: stft.frequencies(64, 0), "rate"),
+        (lambda audio: stft.frequencies(64, None), "rate"),
+        (lambda audio: stft.forward([audio[0], audio[0, 1:]]), "differ in shape"),
+        (lambda audio: stft.forward(-1e38 * audio), "too large"),
     ],
 )
 def test_bad_settings_are_named(call, cause):
