@@ -1,5 +1,7 @@
 """Finding the voices in one block, by the method that the user chose."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from roomears.common.errors import InputError
@@ -75,15 +77,21 @@ class Search:
             return (yield from self._by_mixture(block, audio, stacked))
         classes = talkers or min(MAX_AT_ONCE, *(size for size in sizes if size > 1))
         masks = yield from self._rounds.ica(block, audio, classes, self._options.solver)
-        if self._options.output == "filter":
-            return self._filtered(stacked, masks)
-        if not talkers:
-            counted = self._filtered(stacked, masks)
-            if len(counted.nearest) < 2:
+        is_masked = self._options.output == "mask"
+        if talkers:
+            return Masked(stacked, masks, self._worth) if is_masked else self._filtered(stacked, masks)
+        own = self._filtered(stacked, masks)
+        found = len(own.nearest)
+        if found == classes < len(stacked):  # the smallest array may have had too few outputs for everybody
+            counted = yield from self._by_mixture(block, audio, stacked)
+            if (found := max(found, len(counted.nearest))) > max(sizes):
+                self.warnings.append(_too_many(self._options.chosen, found, max(sizes)))
                 return counted
-            if len(counted.nearest) < classes:
-                masks = yield from self._rounds.ica(block, audio, len(counted.nearest), self._options.solver)
-        return Masked(stacked, masks, self._worth)
+        if found < 2 or (found <= classes and not is_masked):
+            return own
+        if found != classes:
+            masks = yield from self._rounds.ica(block, audio, found, self._options.solver)
+        return Masked(stacked, masks, self._worth) if is_masked else self._filtered(stacked, masks)
 
     def _by_bins(self, block: int, audio: dict[str, Floats], stacked: Floats) -> Exchange[Voices]:
         """These methods must be told the count. A pair can only try two; otherwise the default method counts."""
@@ -125,8 +133,15 @@ def _too_many(method: methods.Method, talkers: int, mics: int) -> str:
     )
 
 
-def check(options: Options, mics: dict[str, int]) -> list[str]:
-    """Refuse what these nodes cannot do. Returns warnings."""
+def check(options: Options, mics: dict[str, int], troubles: Sequence[str] = ()) -> list[str]:
+    """Refuse what these nodes cannot do, with the `troubles` that may have cost them microphones. Returns warnings."""
+    try:
+        return _check(options, mics)
+    except InputError as error:
+        raise InputError("\n".join([str(error), *troubles])) from None
+
+
+def _check(options: Options, mics: dict[str, int]) -> list[str]:
     talkers, largest, total = options.talkers or 1, max(mics.values()), sum(mics.values())
     method, needed = options.chosen, max(talkers, 2)
     if misfit := method.misfit(list(mics.values())):

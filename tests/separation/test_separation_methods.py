@@ -11,6 +11,7 @@ import roomears
 from roomears import InputError
 from roomears.cli import exits
 from roomears.cli.app import app
+from roomears.coordinator import rounds
 from roomears.coordinator.methods import METHODS, SOLVERS
 from roomears.coordinator.options import Options
 from roomears.sim import score
@@ -67,6 +68,17 @@ def test_a_per_bin_method_serves_arrays_on_their_own_clocks(make_scene):
     assert score(scene, roomears.separate(scene.rig, 3, method="robustica")).sir_db > 9
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize(("sizes", "is_warned"), [((2, 4), False), ((2, 2, 2), True)])
+def test_the_smallest_array_does_not_cap_the_count_under_cwica(make_scene, monkeypatch, sizes, is_warned):
+    monkeypatch.setattr(rounds, "_ICA_LAPS", 10)
+    recordings = make_scene("office", 23, seconds=6).recordings
+    audio = [soundfile.read(own)[0].T[:size] for own, size in zip(recordings, sizes, strict=False)]
+    result = roomears.separate(audio, rate=16_000, method="cwica")
+    assert len(result.talkers) == 3
+    assert any("2 microphone(s) for 3 talkers" in own for own in result.warnings) == is_warned
+
+
 def test_one_second_of_two_talkers_on_a_pair_is_counted_and_separated(make_scene):
     scenes = [make_scene("stereo", seed, seconds=2) for seed in (21, 22, 23)]
     scores = [score(scene, roomears.separate(scene.rig)) for scene in scenes]
@@ -89,6 +101,9 @@ class Shapeless:
     def turn(self, weights):
         return np.ones((3, 3, 3))
 
+    def mixing(self):
+        pass
+
 
 @pytest.mark.parametrize(
     ("options", "words"),
@@ -102,6 +117,10 @@ class Shapeless:
         ({"method": f"{PLUG_IN}:Missing"}, "defines no 'Missing'"),
         ({"method": "numpy:pi"}, "There is no method"),
         ({"method": lambda spectra, sources: spectra}, r"own:<lambda> returned has the axes \(bin, source, channel\)"),
+        ({"method": lambda spectra: 0}, r"per-bin method is called with \(spectra, sources\)"),
+        ({"method": "rr-ica", "permutation": lambda a, b: 0}, r"called with \(separated, mixing, hz, mics\)"),
+        ({"method": type("Idle", (), {"__init__": Shapeless.__init__})}, r"needs the method turn\(self, weights\)"),
+        ({"method": "rr-ica", "permutation": "/some/where:solve"}, "neither a .py file nor"),
         ({"method": Shapeless}, r"turn\(\) returned has the axes \(bin, source, frame\)"),
         ({"method": "rr-ica", "permutation": lambda *given: np.zeros(given[0].shape[:2])}, "each source from 0 to 1"),
     ],
@@ -109,6 +128,25 @@ class Shapeless:
 def test_a_choice_that_cannot_serve_says_why(samples, options, words):
     with pytest.raises(InputError, match=words):
         roomears.separate([samples[:, :32_000]], rate=16_000, **options)
+
+
+def test_a_refusal_names_the_dead_channel_that_caused_it(samples):
+    with pytest.raises(InputError, match=r"(?s)at least 2 working microphones.*channel 1 is dead"):
+        roomears.separate([samples[:, :32_000] * [[1], [0]]], rate=16_000, method="robustica")
+
+
+def test_the_users_code_may_work_in_place(samples):
+    def solver(separated, mixing, hz, mics):
+        order = np.tile([0, 1], (len(hz), 1))
+        separated[:] = mixing[:] = hz[:] = 0
+        return order
+
+    def method(spectra, sources):
+        spectra[:] = 0
+        return np.tile(np.eye(2), (len(spectra), 1, 1))
+
+    result = roomears.separate([samples[:, :32_000]], 2, rate=16_000, method=method, permutation=solver)
+    assert min(own.audio.std() for own in result.talkers) > samples[:, :32_000].std() / 2
 
 
 def test_a_method_for_files_is_refused_live():
