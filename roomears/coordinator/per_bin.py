@@ -11,7 +11,7 @@ from roomears.dsp.algebra import TINY
 from roomears.dsp.stft import Stft
 from roomears.dsp.units import RATE, Complexes, Floats, Integers
 
-_FRAMES = ((6 * RATE, 4096), (3 * RATE // 2, 2048), (0, 1024))  # for blocks of at least that many samples
+_FRAMES = ((4.0, 8192), (1.5, 4096), (0.75, 2048), (0.0, 1024))  # for blocks of at least that many seconds
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Demixed:
         self, audio: Floats, sources: int, method: Entry, rows: slice, solver: Entry | None, array: Array
     ) -> None:
         self._length = audio.shape[1]
-        frame = next(frame for least, frame in _FRAMES if self._length >= least)
+        frame = next(frame for least, frame in _FRAMES if self._length >= least * RATE)
         self._stft = Stft(frame, frame // 4)
         spectra = np.ascontiguousarray(self._stft.forward(audio))
         heard = spectra[:, rows]
