@@ -22,7 +22,7 @@ def write(folder: Path, title: str, report: Report, trials: Trials) -> Path:
         with (folder / f"table-{number}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([table.columns, *table.rows])
     for plot in report.plots:
-        plot.figure.savefig(folder / f"{plot.name}.png", dpi=110)
+        plot.figure.savefig(folder / f"{plot.name}.png", dpi=110, bbox_inches="tight")
         parts.append(f"![{plot.name}]({plot.name}.png)\n\n{plot.caption}")
     (page := folder / "README.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
     return page
