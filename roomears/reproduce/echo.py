@@ -180,5 +180,5 @@ def _plot(name: str, caption: str, scores: dict[str, _Score], columns: int) -> P
             others[0].plot(np.linspace(1, _BATCHES, len(own.misalignment)), own.misalignment, color=colour)
             others[0].set(xlabel="Batch", ylabel="Misalignment (dB)")
     erle.set(xlabel="Batch", ylabel="True ERLE (dB)")
-    figure.legend(*erle.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    figure.legend(*erle.get_legend_handles_labels(), loc="outside upper center", ncols=columns + 1)
     return Plot(name, caption, figure)
