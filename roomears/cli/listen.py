@@ -41,6 +41,8 @@ def listen(
         updates = stack.enter_context(Connection(client, playback is not None, math.inf, log.say, words))
         if talker and updates.status and talker not in [known.id for known in updates.status.talkers]:
             log.say(f"There is no talker {talker} yet. `roomears status` lists those so far.")
+        if words and updates.status and not updates.status.transcribes:
+            log.say("The coordinator does not transcribe, so there will be no words. Start it with --transcribe.")
         for update in updates:
             talkers = [own for own in update.talkers if talker in (None, own.id)]
             said = [own for own in update.words if talker in (None, own.talker)]

@@ -78,6 +78,8 @@ class NodeStatus(Record):
 class Status(Record):
     """Sent four times a second."""
 
+    OPT_IN = ("transcribes",)
+
     kind: Literal["status"] = "status"
     time_s: float
     zero_utc_s: float | None  # the Unix time of the timeline's zero; None until a node has sent audio
@@ -90,3 +92,4 @@ class Status(Record):
     talkers: list[LiveTalker]  # without audio
     load: float = 0.0
     recording: str = ""  # what is being kept on disk, or why nothing is
+    transcribes: bool = False  # told only to a client that asks for words

@@ -13,7 +13,7 @@ import roomears
 from roomears.common.edits import Edits, Merge
 from roomears.common.parts import parts_in
 from roomears.common.transcript import Transcript, Utterance
-from roomears.common.updates import Subscribe, Update
+from roomears.common.updates import Status, Subscribe, Update
 from roomears.coordinator.live.events import Notice
 from roomears.coordinator.options import Options
 from roomears.runtime.network import connection
@@ -136,6 +136,17 @@ def test_only_a_client_that_asks_is_sent_the_key_for_words():
     audience.admit(b"new", Subscribe(updates=True, words=True), 0)
     sent = audience.copies(Update(time_s=1, talkers=[], words=said(0).utterances), 0)
     assert {route: "words" in msgpack.unpackb(data[3:]) for route, data in sent} == {b"old": False, b"new": True}
+
+
+@pytest.mark.parametrize("transcribes", [False, True])
+def test_only_a_client_that_asks_is_told_whether_words_will_come(transcribes):
+    audience = Audience(transcribes)
+    audience.admit(b"old", Subscribe(), 0)
+    audience.admit(b"new", Subscribe(words=True), 0)
+    blanks = dict.fromkeys(["zero_utc_s", "lap_ms", "delay_ms"]) | {"ring": [], "nodes": [], "talkers": []}
+    sent = audience.copies(Status(time_s=1, method="cacg", output="filter", **blanks), 0)
+    told = {route: "transcribes" in msgpack.unpackb(data[3:]) for route, data in sent}
+    assert told == {b"old": False, b"new": transcribes}
 
 
 def test_words_reach_a_slow_client_and_the_folder_when_the_audio_has_stopped(tmp_path, monkeypatch):

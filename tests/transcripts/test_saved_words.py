@@ -155,6 +155,11 @@ def test_a_users_own_file_is_refused_before_any_work(tmp_path):
     assert not reader.orders and export(tmp_path, "txt") == "mine"
 
 
+def test_what_is_no_model_is_refused(folder):
+    with pytest.raises(roomears.InputError, match="a name, a folder or"):
+        roomears.transcribe(folder, object(), overwrite=True)
+
+
 def test_a_damaged_transcript_is_named_and_can_be_made_again(folder):
     (folder / "result-transcript.json").write_text("{")
     with pytest.raises(roomears.InputError, match="transcribe DIR --overwrite"):

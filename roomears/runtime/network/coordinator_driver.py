@@ -61,7 +61,7 @@ class CoordinatorDriver:
         transcriber: Transcriber | None = None,
     ) -> None:
         self._transcriber = transcriber
-        self._log, self._watch, self._audience = Log(tell), watch, Audience()
+        self._log, self._watch, self._audience = Log(tell), watch, Audience(transcriber is not None)
         self._errands, self._switching = Errands(), threading.Lock()
         with ExitStack() as stack:
             self._sockets = stack.enter_context(closing(Sockets(key)))

@@ -64,6 +64,8 @@ def transcribe(
     with ExitStack() as stack:
         if isinstance(model, str | os.PathLike):
             model = stack.enter_context(Recogniser(model, language))
+        elif not hasattr(model, "hear"):
+            raise InputError(f"model should be a name, a folder or a roomears.Recogniser (found {model!r}).")
         elif language is not None:
             raise InputError("A Recogniser has its own language. Give it there.")
         if not isinstance(source, Result):
