@@ -94,7 +94,8 @@ class Follower:
             jump = self._finder.jump(self._trusted[0].model, heard, reference, stop, agreement)
             if jump is not None:
                 return self._go_back(jump)
-        if is_doubtful or (len(reference) > 1 and self._spans % 5 == 0):
+        is_young = self._age * self._grid.hop < SPANS * span
+        if is_doubtful or (len(reference) > 1 and (is_young or self._spans % 4 == 0)):
             is_lost = self._useless * self._grid.hop > SPANS * span and self._spans % 2 == 0
             self._finder.look(heard, reference, stop, self._expected(len(reference), is_lost), agreement)
             if self._start_afresh(mic, reference, stop):
