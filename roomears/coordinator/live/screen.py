@@ -132,8 +132,9 @@ class Screen:
 
     def _vote(self, case: _Case, piece: Piece, reels: dict[str, Reel], memory: Memory, heard: Loudspeakers) -> float:
         is_beside = self._is_beside_echo(case.voice)
-        if is_beside and heard.is_missing:
-            return -1.0
+        has_place = case.voice.told.position is not None  # a direction alone may well be a talker's too
+        if is_beside and (heard.is_missing or (heard.playing and has_place)):
+            return -2.0
         if not heard.playing:
             return 1.0
         spoken = np.flatnonzero(piece.speaking)
