@@ -86,6 +86,11 @@ def cancel_echo_in_files(
             f"{played.file.label}: has {len(played.channels)} channels, and the limit is {MAX_REFERENCES}. "
             "Name those that were played, with --reference-channels."
         )
+    if mic.samefile(reference) and (both := sorted({*heard.channels} & {*played.channels})):
+        raise InputError(
+            f"{mic}: {listed('channel', both)} would be both microphone and reference, which leaves only silence. "
+            "Give two files, or tell them apart with --channels and --reference-channels."
+        )
     _check_place(out, [mic, reference], overwrite)
     rate, counts = heard.file.rate, (len(heard.channels), len(played.channels))
     parts = cancel_blocks(heard.blocks(rate), played.blocks(rate), *counts, rate, update=update, tail_s=tail_s)

@@ -58,6 +58,7 @@ def test_samples_that_are_not_numbers_count_as_silence(run):
         ("mic.wav ref.wav --out mic.wav --overwrite", "one of the inputs"),
         ("mic.wav ref.wav --out link.wav --overwrite", "one of the inputs"),
         ("mic.wav ref.wav --out old.wav", "--overwrite"),
+        ("mic.wav mic.wav --out clean.wav --reference-channels 1", "both microphone and reference"),
         ("mic.wav ref.wav --out clean.mp3", ".wav or .flac"),
         ("mic.wav ref.wav --out old.wav/clean.wav", "cannot be written"),
         ("mic.wav gone.wav --out clean.wav", "no such file"),
