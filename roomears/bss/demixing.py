@@ -26,6 +26,15 @@ def to_mixing(demixing: ArrayLike) -> Complexes:
     return pseudo_inverse(checks.demixing(demixing))
 
 
+def from_mixing(mixing: ArrayLike) -> Complexes:
+    """The demixing (bin, source, channel) that undoes a mixing, such as one of `cooperative`'s or `sct.ideal_mixing`.
+
+    With it, `apply` and the permutation solvers serve those too. It is the pseudo-inverse, so it separates no more
+    sources than there are channels; `masks` does.
+    """
+    return np.ascontiguousarray(pseudo_inverse(checks.mixing(mixing).mT).mT)
+
+
 def reordered(demixing: ArrayLike, order: ArrayLike) -> Complexes:
     """The demixing with each bin's sources in a permutation solver's order (bin, place)."""
     matrices = checks.demixing(demixing)

@@ -10,8 +10,8 @@ from roomears.bss import cooperative, gsct
 from roomears.common.picture.style import INK, LIKELIHOOD, TALKER_COLOURS
 from roomears.dsp.units import Complexes, Floats
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
-from roomears.reproduce.ringed import panels
-from roomears.reproduce.spread_out import Scene, floor, pair
+from roomears.reproduce.support.plots import log_ticks, panels
+from roomears.reproduce.support.spread_out import Scene, floor, pair
 from roomears.reproduce.trials import Trials
 
 _METHODS: dict[str, Callable[..., list[Complexes]]] = {
@@ -150,9 +150,8 @@ def _spacings(sweep: dict[float, Floats]) -> Plot:
         scores = np.array([own[:, at] for own in sweep.values()])
         errors = scores.std(axis=1) / scores.shape[1] ** 0.5
         axes.errorbar(list(sweep), scores.mean(axis=1), errors, fmt="o-", color=TALKER_COLOURS[at], label=name)
-    axes.set(xscale="log", xlabel="Spacing in each pair (m)", ylabel="dB", ylim=(0, None))
-    axes.set_xticks(list(sweep), [f"{spacing_m:g}" for spacing_m in sweep])
-    axes.minorticks_off()
+    axes.set(xlabel="Spacing in each pair (m)", ylabel="dB", ylim=(0, None))
+    log_ticks(axes, list(sweep))
     axes.legend()
     return Plot("spacings", "Figure 8.3: CW-ICA by spacing, with standard errors.", figure)
 

@@ -10,9 +10,10 @@ from roomears.bss import activity, cspec, demixing, sct, stft
 from roomears.bss.rr_ica import rr_ica
 from roomears.common.picture.style import TALKER_COLOURS
 from roomears.dsp.units import RATE, Complexes, Floats, Integers
-from roomears.reproduce import ringed
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
-from roomears.reproduce.rivals import auxiva
+from roomears.reproduce.support import ringed
+from roomears.reproduce.support.plots import legend_above, panels
+from roomears.reproduce.support.steps import Unordered, auxiva
 from roomears.reproduce.trials import Trials, images
 from roomears.sim.bsseval import Scorer
 
@@ -62,7 +63,7 @@ def _measured(trials: Trials) -> _Results:
         for seconds in lengths_s:
             tracks = []
             for block in np.split(heard, heard.shape[2] // round(seconds * RATE), axis=2):
-                bins = ringed.Unordered.of(block.sum(axis=0), block, frame, rr_ica)
+                bins = Unordered.of(block.sum(axis=0), block, frame, rr_ica)
                 tdoas_s = sct.tdoas(bins.mixing, bins.hz)
                 orders = _orders(bins, tdoas_s)
                 errors[seconds].append([float(bins.errors(own).mean()) for own in orders])
@@ -74,7 +75,7 @@ def _measured(trials: Trials) -> _Results:
     return _Results({seconds: np.array(own) for seconds, own in errors.items()}, means, np.mean(convergence, axis=0))
 
 
-def _orders(bins: ringed.Unordered, tdoas_s: Floats) -> list[Integers]:
+def _orders(bins: Unordered, tdoas_s: Floats) -> list[Integers]:
     given = bins.separated, bins.mixing, bins.hz
     return [
         sct.order_by_tdoas(bins.mixing, bins.hz, tdoas_s, continuity=False),
@@ -90,7 +91,7 @@ def _tracks(ordered: Complexes, spectra: Complexes, references: Floats) -> Float
     return np.asarray(tracks[linear_sum_assignment(references @ tracks.T, maximize=True)[1]])
 
 
-def _convergence(bins: ringed.Unordered, tdoas_s: Floats) -> list[list[float]]:
+def _convergence(bins: Unordered, tdoas_s: Floats) -> list[list[float]]:
     solver = partial(cspec.permutation, bins.separated, bins.mixing, bins.hz, tdoas_s=tdoas_s, printed=True)
     return [
         [float(bins.errors(solver(gamma=gamma, passes=passes)).mean()) for passes in range(_PASSES + 1)]
@@ -138,7 +139,7 @@ def _claims(results: _Results) -> list[Claim]:
 
 
 def _plot(results: _Results) -> Plot:
-    figure, (errors, passes, sir) = ringed.panels(3, height=4)
+    figure, (errors, passes, sir) = panels(3, height=4)
     lengths_s = list(results.errors)
     for at, (name, colour) in enumerate(zip(_SCORED, TALKER_COLOURS, strict=False)):
         if at < len(_SOLVERS):
@@ -150,5 +151,5 @@ def _plot(results: _Results) -> Plot:
     passes.set(xlabel=f"Passes, on blocks of {lengths_s[-1]:g} s", ylabel="Permutation errors (%)", ylim=(0, None))
     sir.set(xlabel="Block (s)", ylabel="SIR (dB)", xticks=lengths_s)
     passes.legend(title="gamma")
-    figure.legend(*sir.get_legend_handles_labels(), loc="outside upper center", ncols=len(_SCORED))
+    legend_above(figure, sir, len(_SCORED))
     return Plot("cspec", "Figures 6.3 to 6.5.", figure)

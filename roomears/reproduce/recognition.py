@@ -13,8 +13,9 @@ from roomears.common.rig import NodeSpec, Rig
 from roomears.common.transcript import Span
 from roomears.dsp import activity
 from roomears.dsp.units import RATE, Floats
-from roomears.reproduce.changing_places import SNR_DB, T60_S, pair, rooms
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
+from roomears.reproduce.support.changing_places import SNR_DB, T60_S, pair, rooms
+from roomears.reproduce.support.plots import legend_above
 from roomears.reproduce.trials import Trials, images
 from roomears.runtime.separate import separate
 from roomears.runtime.transcription.clips import pause_within
@@ -200,12 +201,12 @@ def _bars(errors: Errors) -> Figure:
         own = {signal: found for (signal, kind), found in errors.items() if kind == segments}
         for at, (label, measure) in enumerate({"Correctness": _correctness, "Accuracy": _accuracy}.items()):
             places, heights = np.arange(len(own)) + 0.4 * at - 0.2, [measure(found) for found in own.values()]
-            bars = axes.bar(places, heights, 0.4, color=TALKER_COLOURS[at], label=label if segments == _TRUE else None)
+            bars = axes.bar(places, heights, 0.4, color=TALKER_COLOURS[at], label=label)
             axes.bar_label(bars, fmt="%.0f", label_type="edge")
         axes.axhline(_PAPERS, color=INK, linestyle="--", linewidth=0.8, zorder=0)
         axes.set_xticks(range(len(own)), [signal.replace(", ", ",\n").replace(" and", "\nand") for signal in own])
         axes.set(title=f"{segments.capitalize()} segments", ylabel="%", axisbelow=True)
         axes.margins(y=0.1)
         axes.grid(axis="y", color=FAINT)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    legend_above(figure, axes, 2)
     return figure

@@ -6,9 +6,9 @@ from roomears.bss import demixing, stft
 from roomears.bss.rr_ica import model_error_db, rr_ica
 from roomears.common.picture.style import TALKER_COLOURS
 from roomears.dsp.units import Complexes, Floats
-from roomears.reproduce import close_pair
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
-from roomears.reproduce.ringed import panels
+from roomears.reproduce.support import close_pair
+from roomears.reproduce.support.plots import legend_above, log_ticks, panels
 from roomears.reproduce.trials import Trials, images
 
 _METHODS = {  # scaled, weighting, tracking
@@ -101,8 +101,7 @@ def _plot(counts: list[int], errors_db: Floats) -> Plot:
     for axes, order, errors in zip(each, _ORDERS, errors_db, strict=True):
         for name, own, colour, marks in zip(_METHODS, errors, TALKER_COLOURS, ["x--"] * 2 + ["o-"] * 4, strict=False):
             axes.plot(counts, own, marks, color=colour, label=name)
-        axes.set(xscale="log", xlabel="Iterations in each bin", ylabel="Model error (dB)", title=f"With {order}")
-        axes.set_xticks(counts, [str(count) for count in counts])
-        axes.minorticks_off()
-    figure.legend(*each[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+        axes.set(xlabel="Iterations in each bin", ylabel="Model error (dB)", title=f"With {order}")
+        log_ticks(axes, counts)
+    legend_above(figure, each[0], 3)
     return Plot("model-error", "Figures 4.4 and 4.5. NG is the natural gradient.", figure)

@@ -11,15 +11,17 @@ from matplotlib.figure import Figure
 from roomears.bss import demixing, profiles, sct, stft
 from roomears.bss.robustica import robustica
 from roomears.bss.rr_ica import rr_ica
-from roomears.common.picture.style import FAINT, TALKER_COLOURS
+from roomears.common.picture.style import TALKER_COLOURS
 from roomears.dsp.units import RATE, Complexes, Floats, Integers
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
-from roomears.reproduce.rivals import auxiva
-from roomears.reproduce.trials import Trials, images, responses
+from roomears.reproduce.support import close_pair
+from roomears.reproduce.support.plots import legend_above, panels
+from roomears.reproduce.support.rooms import with_noise
+from roomears.reproduce.support.steps import auxiva, by_filters
+from roomears.reproduce.trials import Trials, images
 from roomears.sim.bsseval import Scorer
 
-_ROOMS = {"Test1": ((3.5, 5.1, 2.6), 0.16), "Test2": ((4.75, 5.92, 4.5), 0.7)}
-_MICS = np.array([[1.79, 2.0, 1.4], [1.81, 2.0, 1.4]])
+_T60S_MS = {"Test1": 160, "Test2": 700}
 _NUMBERED: tuple[tuple[profiles.Profile, profiles.Search], ...] = (
     ("envelope", "iterative"),
     ("log-power", "iterative"),
@@ -63,7 +65,7 @@ class _Bench:
         self.lengths_s = trials.pick((0.5, 1.0, 2.0, 4.0, 9.0), (0.5, 1.0))
         self.frames = trials.pick((1024, 2048, 4096, 8192), (512,))
         self._trials = trials
-        self._scenes = {room: [self._scene(room, seed) for seed in trials.seeds(4)] for room in _ROOMS}
+        self._scenes = {room: [self._scene(room, seed) for seed in trials.seeds(4)] for room in _T60S_MS}
         self.score = cache(self._score)
 
     def best(self, room: str, recipe: _Recipe, seconds: float) -> Floats:
@@ -72,13 +74,9 @@ class _Bench:
         return max(scores, key=lambda own: own[0])
 
     def _scene(self, room: str, seed: int) -> tuple[Floats, Scorer]:
-        turns = np.radians(np.random.default_rng(seed).uniform(15, 60, 2) * [-1, 1])
-        places = _MICS.mean(axis=0) + np.column_stack([np.sin(turns), np.cos(turns), 0 * turns])
-        size, t60_s = _ROOMS[room]
-        speech = self._trials.speech(2, self.lengths_s[-1], seed)
-        heard = images(speech, responses(size, self._trials.pick(t60_s, min(t60_s, 0.3)), _MICS, places, seed))
-        noise = np.random.default_rng(seed).standard_normal(heard.shape[1:], np.float32) * heard.std() * 1e-3
-        return heard.sum(axis=0) + noise, Scorer(heard[:, 0], self._trials.pick(1024, 128))
+        t60_ms = self._trials.pick(_T60S_MS[room], min(_T60S_MS[room], 300))
+        heard = images(self._trials.speech(2, self.lengths_s[-1], seed), close_pair.room(t60_ms, seed))
+        return with_noise(heard.sum(axis=0), 60, seed), Scorer(heard[:, 0], self._trials.pick(1024, 128))
 
     def _score(self, room: str, recipe: _Recipe, seconds: float, frame: int) -> Floats:
         """The mean SIR and SDR, and the solver's CPU time in milliseconds."""
@@ -88,12 +86,16 @@ class _Bench:
             spectra = stft.forward(audio[:, : round(seconds * RATE)], frame, hop, recipe.window)
             found, spent_s = recipe.method(spectra), 0.0
             if recipe.solver:
-                given = demixing.apply(found, spectra), demixing.to_mixing(found), stft.frequencies(frame), _MICS
+                given = (
+                    demixing.apply(found, spectra),
+                    demixing.to_mixing(found),
+                    stft.frequencies(frame),
+                    close_pair.MICS,
+                )
                 began_s = time.process_time()
                 order = recipe.solver(*given)
                 found, spent_s = demixing.reordered(found, order), time.process_time() - began_s
-            filters = demixing.filters(demixing.smoothed(demixing.minimal_distortion(found, 0)))
-            sdr_db, sir_db = scorer.matched_db(demixing.filtered(filters, audio))
+            sdr_db, sir_db = scorer.matched_db(by_filters(found, audio))
             scores.append([sir_db.mean(), sdr_db.mean(), 1000 * spent_s])
         return np.asarray(np.mean(scores, axis=0))
 
@@ -102,8 +104,7 @@ def run(trials: Trials) -> Report:
     bench = _Bench(trials)
     parts = _solvers(bench), _windows(bench, trials), _rivals(bench)
     setting = (
-        "Two talkers stand 1 m from two microphones that are 2 cm apart, 15° to 60° to either side. Test1 is a room of "
-        "3.5 by 5.1 by 2.6 m with a T60 of 160 ms, and Test2 one of 4.75 by 5.92 by 4.5 m with 700 ms. Filters are "
+        f"{close_pair.PLACES} {close_pair.TESTS} Filters are "
         "learnt on the first part of 9 s, applied to all of it, and scored with 1,024 taps; each figure is the mean of "
         "four pairs of talkers. The paper's results survive only as captions, so there are no values of its own to "
         "show. AuxIVA (30 iterations) stands in for its gradient IVA; Parra's and Pham's methods are not run. "
@@ -233,14 +234,13 @@ def _by_length(
     caption: str, bench: _Bench, scores: dict[str, Floats], measures: tuple[str, ...]
 ) -> tuple[list[Table], Figure]:
     """A table and a panel for each measure of scores (length, measure)."""
-    figure, tables = Figure((4 * len(measures), 4.2), layout="constrained"), []
+    (figure, each), tables = panels(len(measures), height=4.2), []
     lengths = [f"{own:g} s" for own in bench.lengths_s]
-    for at, (measure, axes) in enumerate(zip(measures, figure.subplots(1, len(measures)), strict=True)):
+    for at, (measure, axes) in enumerate(zip(measures, each, strict=True)):
         rows = [_row(name, own[:, at]) for name, own in scores.items()]
         tables.append(Table(f"{caption}. {measure}", ["Method", *lengths], rows))
         for (name, own), colour, marker in zip(scores.items(), TALKER_COLOURS, "os^vD+", strict=False):
-            axes.plot(lengths, own[:, at], color=colour, marker=marker, label=None if at else name)
+            axes.plot(lengths, own[:, at], color=colour, marker=marker, label=name)
         axes.set(xlabel="Length of the signal", ylabel=measure)
-        axes.grid(color=FAINT)
-    figure.legend(loc="outside upper center", ncols=-(-len(scores) // 2), frameon=False)
+    legend_above(figure, each[0], -(-len(scores) // 2))
     return tables, figure

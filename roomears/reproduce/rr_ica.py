@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from roomears.bss import demixing, stft
+from roomears.bss import stft
 from roomears.bss.rr_ica import rr_ica
 from roomears.common.picture.style import INK, TALKER_COLOURS
 from roomears.dsp.units import RATE, Floats
-from roomears.reproduce import close_pair
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
-from roomears.reproduce.ringed import panels
+from roomears.reproduce.support import close_pair
+from roomears.reproduce.support.plots import legend_above, log_ticks, panels
+from roomears.reproduce.support.steps import by_filters
 from roomears.reproduce.trials import Trials, images
 from roomears.sim.bsseval import Scorer
 
@@ -45,7 +46,7 @@ def run(trials: Trials) -> Report:
     cases = trials.pick(list(_THESIS), [(0.5, 1024), (1.0, 2048)])
     scores = {t60_ms: _measured(trials, t60_ms, cases) for t60_ms in trials.pick((160, 700), (160,))}
     setting = (
-        f"{close_pair.PLACES} The rooms have a measured T60 of 160 and 700 ms, and each has 15 mixtures of 9 s. "
+        f"{close_pair.PLACES} {close_pair.TESTS} Each has 15 mixtures of 9 s. "
         "Filters are learnt on the first seconds by `rr_ica` with its defaults and a hop of a quarter, with no "
         "permutation solver. They are scaled by minimal distortion, smoothed, and applied as FIR filters to the whole "
         "mixture, which is scored with 1,024 taps. Both voices talk from the start. The thesis has no FFT of 4,096 on "
@@ -65,8 +66,7 @@ def _measured(trials: Trials, t60_ms: int, cases: list[Case]) -> Scores:
         mixture, scorer = heard.sum(axis=0), Scorer(heard[:, 0], trials.pick(1024, 128))
         for seconds, frame in cases:
             learnt = rr_ica(stft.forward(mixture[:, : round(seconds * RATE)], frame))
-            filters = demixing.filters(demixing.smoothed(demixing.minimal_distortion(learnt, 0)))
-            found[seconds, frame].append(scorer.matched_db(demixing.filtered(filters, mixture)))
+            found[seconds, frame].append(scorer.matched_db(by_filters(learnt, mixture)))
     return {case: np.swapaxes(own, 0, 1) for case, own in found.items()}
 
 
@@ -128,8 +128,7 @@ def _plot(scores: dict[int, Scores]) -> Plot:
             axes.plot(lengths_s, ours_db, dashes, color=TALKER_COLOURS[0], label=f"{name}, ours")
             theirs_db = [_printed(t60_ms, theirs)[measure] for _, theirs in best]
             axes.plot(lengths_s, theirs_db, dashes, color=INK, label=f"{name}, thesis")
-        axes.set(xscale="log", xlabel="Learnt on (s)", ylabel="dB", title=f"T60 {t60_ms} ms", ylim=(0, None))
-        axes.set_xticks(lengths_s, [f"{seconds:g}" for seconds in lengths_s])
-        axes.minorticks_off()
-    figure.legend(*each[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+        axes.set(xlabel="Learnt on (s)", ylabel="dB", title=f"T60 {t60_ms} ms", ylim=(0, None))
+        log_ticks(axes, lengths_s)
+    legend_above(figure, each[0], 4)
     return Plot("lengths", "Figures 4.9 and 4.10: the best FFT size for each length.", figure)

@@ -10,8 +10,11 @@ from roomears.bss import ica, sct
 from roomears.common.picture.style import TALKER_COLOURS
 from roomears.dsp import field
 from roomears.dsp.units import RATE, Floats
-from roomears.reproduce import ringed
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
+from roomears.reproduce.support import ringed
+from roomears.reproduce.support.plots import panels
+from roomears.reproduce.support.rooms import with_noise
+from roomears.reproduce.support.steps import Unordered
 from roomears.reproduce.trials import Trials, images
 
 
@@ -83,13 +86,13 @@ def _measured(trials: Trials, cases: list[_Case]) -> _Errors:
             for case, mics, own in zip(own_cases, layouts, responses, strict=True):
                 heard = images(speech, own)
                 audio = heard.sum(axis=0)
-                audio = audio if case.snr_db is None else ringed.with_noise(audio, case.snr_db, seed)
-                bins = ringed.Unordered.of(audio, heard, trials.pick(1024, 512), ica.scaled_natural_gradient)
+                audio = audio if case.snr_db is None else with_noise(audio, case.snr_db, seed)
+                bins = Unordered.of(audio, heard, trials.pick(1024, 512), ica.scaled_natural_gradient)
                 found[case].append(_errors(bins, field.delays_s(mics, places)))
     return {case: np.array(own) for case, own in found.items()}
 
 
-def _errors(bins: ringed.Unordered, true_s: Floats) -> list[Floats]:
+def _errors(bins: Unordered, true_s: Floats) -> list[Floats]:
     found_s = sct.tdoas(bins.mixing, bins.hz)
     rules = (true_s, False), (found_s, False), (found_s, True)
     return [bins.errors(sct.order_by_tdoas(bins.mixing, bins.hz, own, continuity=more)) for own, more in rules]
@@ -149,7 +152,7 @@ def _claims(errors: _Errors, clean: list[_Case]) -> list[Claim]:
 
 
 def _by_frequency(errors: _Errors, clean: list[_Case]) -> Plot:
-    figure, (axes,) = ringed.panels(1)
+    figure, (axes,) = panels(1)
     shown = [own for own in clean if own.t60_ms == 150 and own.spacing_m in (0.02, 0.1, 0.5)]
     for case, colour in zip(shown, TALKER_COLOURS, strict=False):
         curve = errors[case][:, _KNOWN].mean(axis=0)

@@ -6,8 +6,8 @@ from roomears.bss.cooperative import Network, Topology
 from roomears.common.picture.style import TALKER_COLOURS
 from roomears.dsp.units import Floats
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
-from roomears.reproduce.ringed import panels
-from roomears.reproduce.spread_out import Scene, floor, pair
+from roomears.reproduce.support.plots import legend_above, panels
+from roomears.reproduce.support.spread_out import Scene, floor, pair
 from roomears.reproduce.trials import Trials
 
 _TOPOLOGIES: dict[Topology, str] = {"ring": "Ring", "star": "Star", "gossip": "Gossip", "cut": "No sharing"}
@@ -114,5 +114,5 @@ def _plot(laps: list[int], curves: Curves) -> Plot:
                 axes.plot(cost, sir_db, "o-", color=colour, label=_TOPOLOGIES[topology])
     for axes, name in zip(each, ("Steps at each node", "Steps in a row", "Megabytes sent"), strict=True):
         axes.set(xlabel=name, ylabel="SIR (dB)", xlim=(0, None), ylim=each[0].get_ylim())
-    figure.legend(*each[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(curves))
+    legend_above(figure, each[0], len(curves))
     return Plot("topologies", "Quality against work, time and traffic.", figure)

@@ -9,11 +9,12 @@ from scipy.signal import find_peaks
 from scipy.stats import gaussian_kde
 
 from roomears.bss.two_stage import two_stage
-from roomears.common.picture.style import FAINT, TALKER_COLOURS
+from roomears.common.picture.style import TALKER_COLOURS
 from roomears.dsp.units import RATE, Floats
-from roomears.reproduce import changing_places
-from roomears.reproduce.changing_places import ANGLES_DEG, T60_S, UTTERANCE_S, Mixture
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
+from roomears.reproduce.support import changing_places
+from roomears.reproduce.support.changing_places import ANGLES_DEG, T60_S, UTTERANCE_S, Mixture
+from roomears.reproduce.support.plots import legend_above, panels
 from roomears.reproduce.trials import Trials
 from roomears.sim.bsseval import Scorer
 
@@ -146,13 +147,12 @@ def _in_turn(scores: Scores) -> Figure:
 
 
 def _panels(curves: dict[float, list[tuple[Floats, Floats]]], x_label: str, y_label: str) -> Figure:
-    figure = Figure((9, 6), layout="constrained")
-    for at, axes in enumerate(figure.subplots(2, 2, sharex="col", sharey="col").flat):
+    figure, each = panels(2, 2, height=3, shared="col")
+    for at, axes in enumerate(each):
         for (spacing_m, own), colour, dashes in zip(curves.items(), TALKER_COLOURS, ("-", "--", ":"), strict=False):
-            axes.plot(*own[at], dashes, color=colour, label=None if at else _cm(spacing_m))
+            axes.plot(*own[at], dashes, color=colour, label=_cm(spacing_m))
         axes.set(xlabel=x_label.format(_MEASURES[at]), ylabel=y_label.format(_MEASURES[at]))
-        axes.grid(color=FAINT)
-    figure.legend(loc="outside upper center", ncols=len(curves), frameon=False)
+    legend_above(figure, each[0], len(curves))
     return figure
 
 

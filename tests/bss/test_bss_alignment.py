@@ -11,7 +11,8 @@ from roomears.bss import activity, cspec, ica, oracle, sct
 from roomears.common.errors import InputError
 from roomears.dsp import continuity
 from roomears.dsp.permutation import by_fit
-from roomears.reproduce import ringed
+from roomears.reproduce.support import ringed
+from roomears.reproduce.support.steps import Unordered
 from roomears.reproduce.trials import Trials, images
 
 PRINTED_SCT, PRINTED_CSPEC = partial(sct.permutation, continuity=False), partial(cspec.permutation, printed=True)
@@ -41,7 +42,7 @@ def test_shuffled_bins_are_put_back(solver, most, seed, sources, bins):
 def test_in_a_room_each_refinement_leaves_fewer_errors():
     mics, places = ringed.corner(0.5), ringed.ring([0, 100, 230])
     heard = images(Trials().speech(3, 2, 0), ringed.room(300, mics, places, 0))
-    bins = ringed.Unordered.of(heard.sum(axis=0), heard, 1024, ica.scaled_natural_gradient)
+    bins = Unordered.of(heard.sum(axis=0), heard, 1024, ica.scaled_natural_gradient)
 
     printed, continuous, spectral, default = (
         bins.errors(solver(bins.separated, bins.mixing, bins.hz, mics)).mean() for solver in SOLVERS[:4]

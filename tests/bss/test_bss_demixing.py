@@ -32,6 +32,11 @@ def test_the_mixing_is_the_inverse_and_follows_the_order():
         assert_allclose(demixing.to_mixing(singular), np.linalg.pinv(singular), atol=1e-3)
 
 
+def test_a_mixing_is_undone_even_with_spare_channels():
+    mixing = noise(np.random.default_rng(0), 4, 3, 2)
+    assert_allclose(demixing.from_mixing(mixing), np.linalg.pinv(mixing), atol=1e-4)
+
+
 def test_filters_are_centred_and_smoothing_tapers_them():
     taps = np.random.default_rng(1).standard_normal((2, 3, 32))
     found = np.fft.rfft(np.roll(taps, -16, axis=2)).transpose(2, 0, 1)

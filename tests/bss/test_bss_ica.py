@@ -11,7 +11,7 @@ from roomears.bss import demixing, stft
 from roomears.bss.ica import natural_gradient, scaled_natural_gradient
 from roomears.bss.rr_ica import model_error_db, rr_ica
 from roomears.common.errors import InputError
-from roomears.reproduce import close_pair
+from roomears.reproduce.support import close_pair
 from roomears.reproduce.trials import Trials, images
 from roomears.sim.bsseval import Scorer
 

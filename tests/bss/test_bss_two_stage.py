@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from roomears.bss import profiles, two_stage
 from roomears.common.errors import InputError
 from roomears.dsp.units import RATE, SOUND_SPEED
-from roomears.reproduce import changing_places
+from roomears.reproduce.support import changing_places
 from roomears.reproduce.trials import Trials, images
 from roomears.reproduce.two_stage import a_weighted
 from roomears.sim.bsseval import Scorer

@@ -9,10 +9,11 @@ from roomears.bss import gcc, gsct, sct, stft
 from roomears.common.picture.style import INK, TALKER_COLOURS
 from roomears.dsp.tdoas import pair_points
 from roomears.dsp.units import Floats
-from roomears.reproduce import fanned, ringed
-from roomears.reproduce.changing_places import SIZE, T60_S
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
-from roomears.reproduce.trials import Trials, images, responses
+from roomears.reproduce.support import fanned
+from roomears.reproduce.support.plots import legend_above, panels
+from roomears.reproduce.support.rooms import FLAT_ROOMS, ROOMS, with_noise
+from roomears.reproduce.trials import Trials, images
 
 
 class _Case(NamedTuple):
@@ -43,10 +44,10 @@ def run(trials: Trials) -> Report:
     for seed in trials.seeds(6):
         places = fanned.places(count, 13, seed)
         layouts = [fanned.row(-own.spacing_m / 2, own.spacing_m / 2) for own in _CASES]
-        room = responses(SIZE, trials.pick(T60_S, 0.2), np.concatenate(layouts), places, seed)
+        room = trials.pick(ROOMS[750], FLAT_ROOMS[150]).responses(np.concatenate(layouts), places, seed)
         heard = np.split(images(fanned.sounds(trials, count, seconds, seed), room), len(_CASES), axis=1)
         for case, mics, own in zip(_CASES, layouts, heard, strict=True):
-            audio = ringed.with_noise(own[:: case.every].sum(axis=0), case.snr_db, seed)
+            audio = with_noise(own[:: case.every].sum(axis=0), case.snr_db, seed)
             true_s = gsct.at_points(mics, places[:: case.every])
             found[case].append(_located(audio, mics, true_s, case.spacing_m, trials.pick(2048, 512)))
     shares = {case: np.mean([own.located for own in each], axis=0) for case, each in found.items()}
@@ -107,7 +108,7 @@ def _claims(shares: dict[_Case, Floats]) -> list[Claim]:
 
 
 def _plot(found: dict[_Case, list[_Found]]) -> Plot:
-    figure, axes = ringed.panels(len(found), 2, height=3)
+    figure, axes = panels(len(found), 2, height=3)
     for (case, each), above, below in zip(found.items(), axes, axes[len(found) :], strict=False):
         errors_deg = np.mean([own.errors_deg for own in each], axis=0)
         for name, colour, envelope, own in zip(_ENVELOPES, TALKER_COLOURS, each[0].envelopes, errors_deg, strict=False):
@@ -117,7 +118,7 @@ def _plot(found: dict[_Case, list[_Found]]) -> Plot:
         above.vlines(1e3 * each[0].true_s[:, 1], 0, 1, INK, ":", label="True")
         above.set(title=f"{case.spacing_m} m, SNR {case.snr_db} dB", xlabel="TDOA (ms)", ylabel="Envelope, scaled")
         below.set(xlabel="Time (s)", ylabel="RMS error (°)", ylim=(0, None))
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    legend_above(figure, axes[0], 4)
     caption = (
         "Figures 5.7 and 5.9: the first trial's envelopes, and all trials' distance from a source to the nearest peak."
     )

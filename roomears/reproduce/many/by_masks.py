@@ -7,8 +7,8 @@ from scipy.optimize import linear_sum_assignment
 
 from roomears.bss import gsct, masks, sct, stft
 from roomears.dsp.units import Floats
-from roomears.reproduce import fanned, ringed
 from roomears.reproduce.report import Cell, Claim, Report, Table
+from roomears.reproduce.support import fanned, ringed
 from roomears.reproduce.trials import Trials, images
 from roomears.sim.bsseval import Scorer
 

@@ -5,8 +5,9 @@ import numpy as np
 from roomears.bss import gsct, sct, stft
 from roomears.common.picture.style import LIKELIHOOD, TALKER_COLOURS
 from roomears.dsp.units import Complexes, Floats
-from roomears.reproduce import fanned, ringed
 from roomears.reproduce.report import Claim, Plot, Report, Table
+from roomears.reproduce.support import fanned, ringed
+from roomears.reproduce.support.plots import panels
 from roomears.reproduce.trials import Trials, images
 
 _SPACING_M = 0.2
@@ -80,7 +81,7 @@ def _maps(mixings: Complexes, hz: Floats, true_s: Floats, size: int) -> Plot:
         "GSCT, Euclidean": gsct.transform(mixings, hz, points),
         "GSCT, Chebyshev": gsct.transform(mixings, hz, points, norm="chebyshev"),
     }
-    figure, each = ringed.panels(len(maps), height=4.2)
+    figure, each = panels(len(maps), height=4.2)
     for axes, (name, values) in zip(each, maps.items(), strict=True):
         low, high = np.percentile(values, [50, 99.9])
         axes.pcolormesh(1e3 * lags_s, 1e3 * lags_s, values.reshape(size, size).T, cmap=LIKELIHOOD, vmin=low, vmax=high)

@@ -8,7 +8,7 @@ from roomears.bss import gcc, gsct, sct
 from roomears.bss.rr_ica import rr_ica
 from roomears.dsp.tdoas import maxima
 from roomears.dsp.units import RATE, SOUND_SPEED, Complexes, Floats
-from roomears.reproduce import ringed
+from roomears.reproduce.support import ringed, rooms
 from roomears.reproduce.trials import Trials
 from roomears.sim.music import music
 
@@ -17,7 +17,7 @@ AZIMUTHS_DEG = np.arange(0, 180.1, 0.5)
 
 
 def row(*offsets_m: float) -> Floats:
-    return np.asarray(ringed.CENTRE + np.outer(offsets_m, [1, 0, 0]))
+    return rooms.row(ringed.CENTRE, offsets_m)
 
 
 def places(count: int, apart_deg: float, seed: int) -> Floats:

@@ -7,16 +7,15 @@ import numpy as np
 from roomears.bss import cooperative, demixing, masks, oracle, stft
 from roomears.coordinator.geometry import grid
 from roomears.dsp.units import Complexes, Floats
+from roomears.reproduce.support.rooms import ROOMS, row
 from roomears.reproduce.trials import Trials, images, responses
 from roomears.sim.bsseval import Scorer
 
-SIZE = (6.0, 5.0, 2.7)
 HEIGHT_M = 1.4
-_SABINE_S = 0.286  # gives a measured T60 of 300 ms
 
 
 def pair(x: float, y: float, spacing_m: float, along: tuple[float, float] = (1, 0)) -> Floats:
-    return np.asarray(np.array([x, y, HEIGHT_M]) + np.outer([-spacing_m / 2, spacing_m / 2], [*along, 0]))
+    return row((x, y, HEIGHT_M), (-spacing_m / 2, spacing_m / 2), along)
 
 
 def floor(xs: Floats, ys: Floats) -> Floats:
@@ -34,7 +33,7 @@ class Scene:
     ) -> None:
         moved = places + np.random.default_rng(seed).uniform(-0.3, 0.3, (2, 2))
         self.mics, self.talkers = mics, np.column_stack([moved, [HEIGHT_M] * 2])
-        room = responses(SIZE, trials.pick(_SABINE_S, 0.15), np.vstack(mics), self.talkers, seed)
+        room = responses(ROOMS[300].size, trials.pick(ROOMS[300].sabine_s, 0.15), np.vstack(mics), self.talkers, seed)
         self._images = np.split(images(trials.speech(2, seconds, seed), room), len(mics), axis=1)
         frame, self._taps = trials.pick((2048, 1024), (512, 64))
         self._frame, self._hop = frame, frame // hops
@@ -45,7 +44,7 @@ class Scene:
         """The percentage of bins in which the nodes do not all have the true talkers in one order."""
         firsts = []
         for mixing, spectra, heard in zip(mixings, self.spectra, self._images, strict=True):
-            separated = demixing.apply(demixing.to_mixing(mixing.mT).mT, spectra)
+            separated = demixing.apply(demixing.from_mixing(mixing), spectra)
             truth = [stft.forward(own, self._frame, self._hop) for own in heard]
             firsts.append(oracle.true_order(separated, mixing, truth)[:, 0])
         return float(100 * np.ptp(firsts, axis=0).mean())

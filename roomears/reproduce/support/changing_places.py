@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 
 from roomears.dsp.units import RATE, Floats
+from roomears.reproduce.support.rooms import ROOMS, circle, row, with_noise
 from roomears.reproduce.trials import Trials, images, responses
 
-SIZE, T60_S, DISTANCE_M, SNR_DB = (4.75, 5.92, 4.5), 0.75, 1.1, 40
+T60_S, DISTANCE_M, SNR_DB = ROOMS[750].sabine_s, 1.1, 40
 ANGLES_DEG = tuple(range(-75, 76, 10))
 UTTERANCE_S = (1.0, 4.0)
 LEAST_OVERLAP_S = 1.0  # on less, the scorer's own filters explain too much
@@ -27,15 +28,14 @@ class Mixture:
 
 
 def pair(spacing_m: float) -> Floats:
-    return np.asarray(_CENTRE + np.outer([-0.5, 0.5], [spacing_m, 0, 0]))
+    return row(_CENTRE, (-spacing_m / 2, spacing_m / 2))
 
 
 def rooms(spacings_m: tuple[float, ...], t60_s: float, angles_deg: tuple[int, ...], seed: int) -> list[Floats]:
     """For each spacing, the responses (place, channel, tap) from in front of the pair."""
-    turns = np.radians(angles_deg)
-    places = _CENTRE + DISTANCE_M * np.column_stack([np.sin(turns), np.cos(turns), 0 * turns])
+    places = circle(_CENTRE, 90 - np.array(angles_deg), DISTANCE_M)
     mics = np.concatenate([pair(own) for own in spacings_m])
-    return np.split(responses(SIZE, t60_s, mics, places, seed), len(spacings_m), axis=1)
+    return np.split(responses(ROOMS[750].size, t60_s, mics, places, seed), len(spacings_m), axis=1)
 
 
 def two_utterances(trials: Trials, room: Floats, seed: int) -> Mixture:
@@ -64,6 +64,4 @@ def sequence(trials: Trials, room: Floats, seconds: float, seed: int) -> Mixture
 
 
 def _mixed(heard: Floats, overlaps: list[slice], random: np.random.Generator) -> Mixture:
-    clean = heard.sum(axis=0)
-    noise = random.standard_normal(clean.shape, np.float32) * clean.std() * 10 ** (-SNR_DB / 20)
-    return Mixture(clean + noise, heard[:, 0], overlaps)
+    return Mixture(with_noise(heard.sum(axis=0), SNR_DB, random), heard[:, 0], overlaps)

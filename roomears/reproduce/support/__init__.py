@@ -1,0 +1,1 @@
+"""What several experiments share: rooms, scenes, steps of separation, and plots."""
