@@ -13,7 +13,6 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.signal import lfilter
 
 from roomears.bss import _states, checks, demixing, gsct, ica
 from roomears.common.errors import InputError
@@ -106,6 +105,8 @@ def cumulative(
     With a `memory` under one, a block's weight falls by that factor with each later one, for sources that move.
     The adaptive bandwidth is taken from all blocks; give `bandwidth_s` if no row may depend on a later block.
     """
+    from scipy.signal import lfilter  # slow to import
+
     fading = [1], [1, -checks.number(memory, "memory", 0, 1)]
     found, points = _of_a_pair(mixing, hz, lags_s, pair, kernel, bandwidth_s, alpha)
     each = found.by_block(points)

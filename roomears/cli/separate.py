@@ -1,5 +1,7 @@
 """`roomears separate`."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -34,6 +36,9 @@ def separate(
 
     With audio files and no rig there are tracks and turns, but no positions.
     """
+    # Imports make many objects and no garbage. Searching them, now and at exit, took a quarter of a short job.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     from roomears.cli.report import show_result
 
     paths = [Path(name) for name in inputs]

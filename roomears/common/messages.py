@@ -115,6 +115,8 @@ class RoundOrder(Record):
     A live round has a label for each class, and is warm: a class goes on from the last model with its label.
     """
 
+    OPT_IN = ("for_states",)
+
     kind: Literal["round order"] = "round order"
     block: NonNegativeInt
     epoch: NonNegativeInt  # rises with every round
@@ -127,6 +129,7 @@ class RoundOrder(Record):
     mics: Table | None = None  # the receiver's, in the room
     delays_s: Table | None = None  # (class, microphone), for all classes but the last
     weights: Cells | None = None
+    for_states: bool = False  # a blind round whose states are fused takes only the bins that the GSCT uses
 
     @property
     def blind(self) -> bool:

@@ -35,8 +35,8 @@ class Arrivals:
         for node, frames in other.frames.items():
             before = self.frames.get(node, 0)
             self.frames[node] = before + frames
-            total = self.states.get(node, 0) * before + other.states[node] * frames
-            self.states[node] = total / np.float32(before + frames)
+            old = self.states.get(node, other.states[node])
+            self.states[node] = old + (other.states[node] - old) * np.float32(frames / (before + frames))
 
     def sameness(self, other: "Arrivals") -> float:
         """Above one if both are in one seat, or, with no positions, if every node hears both from one direction."""
@@ -50,6 +50,7 @@ def of_tracks(tracks: Floats, audio: dict[str, Floats], locator: Locator) -> lis
     """Each track's arrivals at the nodes that have more than one microphone."""
     # Leaks count too: it is by their arrivals that they are known for another track's voice.
     speaking, spectra = activity.loud_enough(activity.speech_power(analyse(SHORT, tracks))), analyse(BRIEF, tracks)
+    spectra = np.ascontiguousarray(spectra[gsct.band(BRIEF)])
     frames = np.round(np.arange(spectra.shape[2]) * BRIEF.hop / SHORT.hop).astype(int)
     weights = shares(spectra) * gsct.onsets(BRIEF, powers(spectra), 1.0) * speaking[:, frames, None]
     nodes = [node for node in audio if len(audio[node]) > 1]

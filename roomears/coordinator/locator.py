@@ -26,11 +26,17 @@ class Locator:
         self.geometry = geometry
         self.apertures = {name: Aperture(mics, BRIEF) for name, mics in geometry.mics.items()}
         self._probes: dict[str, tuple[Floats, Integers]] = {}
+        self._last: dict[object, Floats | None] = {}  # a talker who spoke in one block is asked for twice
 
     def positions(self, talkers: list[Heard]) -> tuple[list[Floats | None], FloorMap | None]:
         """Each talker's position, and their map if any has one."""
         fits = self._floor_fits(talkers)
-        positions = each(lambda at: self._position(talkers[at], fits[at]), range(len(talkers)))
+        keys = [tuple((name, states.tobytes()) for name, states in heard.items()) for heard in talkers]
+        positions = each(
+            lambda at: self._last[keys[at]] if keys[at] in self._last else self._position(talkers[at], fits[at]),
+            range(len(talkers)),
+        )
+        self._last = dict(zip(keys, positions, strict=True))
         if all(position is None for position in positions):
             return positions, None
         x, y = self.geometry.axes()

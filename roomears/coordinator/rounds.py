@@ -39,7 +39,9 @@ class Rounds:
         """A blind round finds candidates, and a second round starts from them."""
         ring = [name for name in audio if len(audio[name]) > 1]
         placed = self._guides(ring)
-        blind = yield from self._run(block, ring, placed, method="cacg", classes=classes, laps=_BLIND_LAPS)
+        blind = yield from self._run(
+            block, ring, placed, method="cacg", classes=classes, laps=_BLIND_LAPS, for_states=bool(placed)
+        )
         if placed:
             apertures = [gsct.Aperture(self.geometry.mics[name], SHORT) for name in placed]
             floor, states = self.geometry.floor(), [_given(blind[name].matrices) for name in placed]

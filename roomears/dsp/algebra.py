@@ -6,6 +6,7 @@ import numpy as np
 
 from roomears.dsp.compiled import kernel, spread
 from roomears.dsp.lanes import WIDTH, add_product, complexes, conj, fill, join, larger, log2, power, real, reals, sqrt
+from roomears.dsp.sums import SETS, add_products, no_sums, totals
 from roomears.dsp.tiles import COMPLEX, empty
 from roomears.dsp.units import Floats
 
@@ -97,39 +98,40 @@ def _solution(hermitian: Floats, b: Floats, load: float) -> tuple[Floats, Floats
 @kernel
 def _multiply(start: int, stop: int, a_: Floats, b_: Floats, product_: Floats) -> None:
     a, b, product = complexes(a_), complexes(b_), complexes(product_)
-    inner, columns = b.shape[1:]
+    rows, (inner, columns) = a.shape[1], b.shape[1:]
     for at in range(start, stop):
-        for j0 in range(0, columns, 4):  # four sums side by side hide each one's latency
+        for j0 in range(0, columns, 4):
             j1, j2, j3 = min(j0 + 1, columns - 1), min(j0 + 2, columns - 1), min(j0 + 3, columns - 1)
-            for i in range(a.shape[1]):
-                s0 = s1 = s2 = s3 = join(0, 0)
+            for i0 in range(0, rows, SETS):
+                i1, s0, s1 = min(i0 + SETS - 1, rows - 1), no_sums(), no_sums()
                 for k in range(inner):
-                    factor = a[at, i, k]
-                    s0, s1 = add_product(s0, factor, b[at, k, j0]), add_product(s1, factor, b[at, k, j1])
-                    s2, s3 = add_product(s2, factor, b[at, k, j2]), add_product(s3, factor, b[at, k, j3])
-                product[at, i, j0], product[at, i, j1], product[at, i, j2], product[at, i, j3] = s0, s1, s2, s3
+                    four = b[at, k, j0], b[at, k, j1], b[at, k, j2], b[at, k, j3]
+                    s0 = add_products(s0, a[at, i0, k], four)
+                    s1 = add_products(s1, a[at, i1, k], four) if SETS > 1 else s0
+                for i, sums in ((i0, s0), (i1, s1)):
+                    product[at, i, j0], product[at, i, j1], product[at, i, j2], product[at, i, j3] = totals(sums)
 
 
 @kernel
 def _correlate(start: int, stop: int, a_: Floats, b_: Floats, weights_: Floats, same: bool, product_: Floats) -> None:
     a, b, weights, product = complexes(a_), complexes(b_), reals(weights_), complexes(product_)
     rows, frames = a.shape[1:]
-    scaled = complexes(np.empty((2, frames, COMPLEX), np.float32))
+    scaled = complexes(np.empty((frames, SETS, COMPLEX), np.float32))
     for at in range(start, stop):
-        for i0 in range(0, rows, 2):  # two by two entries share their loads
-            i1 = min(i0 + 1, rows - 1)
+        for j0 in range(0, b.shape[1], SETS):
+            j1 = min(j0 + SETS - 1, b.shape[1] - 1)
             for t in range(frames):
                 weight = (weights[at, t] if len(weights) else fill(1)) * (1 / frames)
-                scaled[0, t], scaled[1, t] = a[at, i0, t] * weight, a[at, i1, t] * weight
-            columns = i1 + 1 if same else b.shape[1]
-            for j0 in range(0, columns, 2):
-                j1 = min(j0 + 1, columns - 1)
-                s00 = s01 = s10 = s11 = join(0, 0)
+                scaled[t, 0], scaled[t, -1] = conj(b[at, j0, t]) * weight, conj(b[at, j1, t]) * weight
+            for i0 in range(j0 if same else 0, rows, 4):
+                i1, i2, i3 = min(i0 + 1, rows - 1), min(i0 + 2, rows - 1), min(i0 + 3, rows - 1)
+                s0 = s1 = no_sums()
                 for t in range(frames):
-                    a0, a1, b0, b1 = scaled[0, t], scaled[1, t], conj(b[at, j0, t]), conj(b[at, j1, t])
-                    s00, s01 = add_product(s00, a0, b0), add_product(s01, a0, b1)
-                    s10, s11 = add_product(s10, a1, b0), add_product(s11, a1, b1)
-                product[at, i0, j0], product[at, i0, j1], product[at, i1, j0], product[at, i1, j1] = s00, s01, s10, s11
+                    four = a[at, i0, t], a[at, i1, t], a[at, i2, t], a[at, i3, t]
+                    s0 = add_products(s0, scaled[t, 0], four)
+                    s1 = add_products(s1, scaled[t, 1], four) if SETS > 1 else s0
+                for j, sums in ((j0, s0), (j1, s1)):
+                    product[at, i0, j], product[at, i1, j], product[at, i2, j], product[at, i3, j] = totals(sums)
         if same:
             for i in range(rows):
                 for j in range(i):

@@ -10,7 +10,7 @@ from roomears.dsp.algebra import invert
 from roomears.dsp.cells import covariances, quadratic
 from roomears.dsp.compiled import kernel, spread
 from roomears.dsp.lanes import WIDTH, exp2, fill, larger, log2, reals
-from roomears.dsp.tiles import empty
+from roomears.dsp.tiles import empty, in_bands
 from roomears.dsp.units import Floats
 
 SPEECH = slice(2, 48)  # tiles of the short STFT: 250 Hz to 6 kHz
@@ -34,6 +34,17 @@ def posterior(total: Floats, log_prior: Floats | None = None) -> Floats:
 def refit(directions: Floats, total: Floats, log_prior: Floats | None, own: Floats) -> Floats:
     """One fixed-point step for the models: cells count by Ψ / zᴴ B⁻¹ z, which `own` evidence gives up to scale."""
     return covariances(directions, _weights(total, log_prior, own, 1 / directions.shape[1]))
+
+
+def step(directions: Floats, total: Floats, log_prior: Floats | None, own: Floats) -> Floats:
+    """The total once the `own` evidence in it is swapped for that of refitted models. `own` is changed in place."""
+
+    def of_band(directions: Floats, total: Floats, own: Floats) -> Floats:
+        others = total - own
+        own[:] = evidence(directions, refit(directions, total, log_prior, own))
+        return np.add(others, own, out=others)
+
+    return in_bands(of_band, directions, total, own, out=empty(*total.shape))
 
 
 def _weights(total: Floats, log_prior: Floats | None, own: Floats, exponent: float) -> Floats:

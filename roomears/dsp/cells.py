@@ -6,7 +6,8 @@ import numpy as np
 
 from roomears.dsp.algebra import TINY
 from roomears.dsp.compiled import kernel, spread
-from roomears.dsp.lanes import WIDTH, add_product, complexes, conj, fill, imag, join, power, real, reals, sqrt
+from roomears.dsp.lanes import WIDTH, add_product, complexes, conj, fill, imag, power, real, reals, sqrt
+from roomears.dsp.sums import SETS, add_products, no_sums, product, totals
 from roomears.dsp.tiles import COMPLEX, empty
 from roomears.dsp.units import Floats
 
@@ -25,9 +26,9 @@ def lane_means(tiled: Floats) -> Floats:
 
 def scaled(spectra: Floats, gains: Floats) -> Floats:
     """Spectra times real tiled gains (tile, channel, frame), of which the last two axes may have length one."""
-    product = empty(*spectra.shape)
-    spread(_scaled, len(spectra), np.ascontiguousarray(spectra), np.ascontiguousarray(gains, np.float32), product)
-    return product
+    result = empty(*spectra.shape)
+    spread(_scaled, len(spectra), np.ascontiguousarray(spectra), np.ascontiguousarray(gains, np.float32), result)
+    return result
 
 
 def phases(spectra: Floats) -> Floats:
@@ -97,13 +98,13 @@ def _powers(start: int, stop: int, spectra_: Floats, result_: Floats) -> None:
 
 
 @kernel
-def _scaled(start: int, stop: int, spectra_: Floats, gains_: Floats, product_: Floats) -> None:
-    spectra, gains, product = complexes(spectra_), reals(gains_), complexes(product_)
+def _scaled(start: int, stop: int, spectra_: Floats, gains_: Floats, result_: Floats) -> None:
+    spectra, gains, result = complexes(spectra_), reals(gains_), complexes(result_)
     for at in range(start, stop):
         for channel in range(spectra.shape[1]):
             row = gains[at, min(channel, gains.shape[1] - 1)]
             for t in range(spectra.shape[2]):
-                product[at, channel, t] = spectra[at, channel, t] * row[min(t, len(row) - 1)]
+                result[at, channel, t] = spectra[at, channel, t] * row[min(t, len(row) - 1)]
 
 
 @kernel
@@ -129,30 +130,41 @@ def _covariances(start: int, stop: int, spectra_: Floats, weights_: Floats, resu
         for n0 in range(0, sources, 4):  # four sources share each product of two channels
             n1, n2, n3 = min(n0 + 1, sources - 1), min(n0 + 2, sources - 1), min(n0 + 3, sources - 1)
             for i in range(channels):
-                for j in range(i + 1):
-                    s0 = s1 = s2 = s3 = join(0, 0)
+                for j0 in range(0, i + 1, SETS):
+                    j1, s0, s1 = min(j0 + SETS - 1, i), no_sums(), no_sums()
                     for t in range(frames):
-                        pair = spectra[at, i, t] * conj(spectra[at, j, t])
-                        s0, s1 = add_product(s0, pair, weights[at, n0, t]), add_product(s1, pair, weights[at, n1, t])
-                        s2, s3 = add_product(s2, pair, weights[at, n2, t]), add_product(s3, pair, weights[at, n3, t])
-                    for n, total in ((n0, s0), (n1, s1), (n2, s2), (n3, s3)):
-                        result[at, n, i, j] = total * (1 / frames)
-                        result[at, n, j, i] = conj(result[at, n, i, j])
+                        four = weights[at, n0, t], weights[at, n1, t], weights[at, n2, t], weights[at, n3, t]
+                        own = conj(spectra[at, i, t])
+                        s0 = add_products(s0, product(own, spectra[at, j0, t]), four)
+                        s1 = add_products(s1, product(own, spectra[at, j1, t]), four) if SETS > 1 else s0
+                    for j, sums in ((j0, s0), (j1, s1)):
+                        for n in range(n0, n3 + 1):
+                            result[at, n, j, i] = totals(sums)[n - n0] * (1 / frames)
+                            result[at, n, i, j] = conj(result[at, n, j, i])
 
 
 @kernel
 def _quadratic(start: int, stop: int, spectra_: Floats, hermitians_: Floats, result_: Floats) -> None:
     spectra, hermitians, result = complexes(spectra_), complexes(hermitians_), reals(result_)
     channels, frames = spectra.shape[1:]
-    pairs = complexes(np.empty((frames, COMPLEX), np.float32))
+    pairs = reals(np.empty((channels * channels, 4, WIDTH), np.float32))  # of four frames: the real numbers in x xᴴ
+    entries = reals(np.empty((hermitians.shape[1], channels * channels, WIDTH), np.float32))
     for at in range(start, stop):
-        result_[at] = 0
-        for i in range(channels):
-            for j in range(i + 1):
-                for t in range(frames):
-                    pairs[t] = spectra[at, i, t] * conj(spectra[at, j, t])
-                for n in range(hermitians.shape[1]):
+        for n in range(len(entries)):
+            for i in range(channels):
+                for j in range(i + 1):
                     entry = hermitians[at, n, i, j] * (1 if i == j else 2)
-                    for t in range(frames):
-                        total = add_product(result[at, n, t], real(entry), real(pairs[t]))
-                        result[at, n, t] = add_product(total, imag(entry), imag(pairs[t]))
+                    entries[n, j * channels + i], entries[n, i * channels + j] = imag(entry), real(entry)
+        for t0 in range(0, frames, 4):
+            t1, t2, t3 = min(t0 + 1, frames - 1), min(t0 + 2, frames - 1), min(t0 + 3, frames - 1)
+            for i in range(channels):
+                for j in range(i + 1):
+                    for step, t in enumerate((t0, t1, t2, t3)):
+                        pair = spectra[at, i, t] * conj(spectra[at, j, t])
+                        pairs[j * channels + i, step], pairs[i * channels + j, step] = imag(pair), real(pair)
+            for n in range(len(entries)):
+                s0 = s1 = s2 = s3 = fill(0)
+                for k in range(len(pairs)):
+                    s0, s1 = add_product(s0, entries[n, k], pairs[k, 0]), add_product(s1, entries[n, k], pairs[k, 1])
+                    s2, s3 = add_product(s2, entries[n, k], pairs[k, 2]), add_product(s3, entries[n, k], pairs[k, 3])
+                result[at, n, t0], result[at, n, t1], result[at, n, t2], result[at, n, t3] = s0, s1, s2, s3

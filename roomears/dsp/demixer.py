@@ -48,11 +48,12 @@ class Demixer:
 
     def improve(self, iterations: int, model: iva.Variance) -> None:
         def project(inputs: Floats, covariance: Floats, demixing: Floats, outputs: Floats, profile: Floats) -> Floats:
-            return iva.project(inputs, covariance, demixing, model.weights(outputs, profile))
+            demixing[:] = iva.project(inputs, covariance, demixing, model.weights(outputs, profile))
+            return multiply(demixing, inputs, outputs)  # while the inputs are still in the cache
 
+        arrays = self.inputs, self._covariance, self._demixing, self.outputs
         for _ in range(iterations):
-            arrays = self.inputs, self._covariance, self._demixing, self.outputs, model.log_profile(self.outputs)
-            self._use(in_bands(project, *arrays, out=self._demixing))
+            in_bands(project, *arrays, model.log_profile(self.outputs), out=self.outputs)
 
     def realign(self) -> None:
         """Mend the bins and bands in which the outputs have swapped their sources, which IVA alone cannot."""

@@ -109,9 +109,9 @@ def onset_states(spectra: Floats, weights: Floats, whitening: Floats | None) -> 
 
 
 def states(stft: Stft, spectra: Floats, weights: Floats, aperture: Aperture | None) -> Floats:
-    """(tile, class, microphone, microphone), from the cells that each class holds. Onsets count most."""
+    """(tile, class, microphone, microphone), from the cells of the `band` that each class holds. Onsets count most."""
     spectra = spectra[band(stft)]
-    weights = weights[band(stft)] * onsets(stft, powers(spectra).sum(axis=1, keepdims=True), 2.0)
+    weights = weights * onsets(stft, powers(spectra).sum(axis=1, keepdims=True), 2.0)
     weights = np.square(np.square(np.maximum(weights, 1e-4)))  # the floor keeps the products from being subnormal
     weights /= weights.mean(axis=2, keepdims=True) + 1e-8
     return covariances(directions(multiply(aperture.whitening, spectra) if aperture else spectra), weights)

@@ -60,7 +60,7 @@ def _viewer(kind: LanesType) -> Any:
 reals, complexes = _viewer(REAL), _viewer(COMPLEX)
 
 
-def _parts(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
+def parts_of(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
     if isinstance(kind, LanesType):
         return [builder.extract_value(value, part) for part in range(kind.parts)]
     first = builder.insert_element(_VECTOR(None), context.cast(builder, value, kind, types.float32), _INT(0))
@@ -74,7 +74,7 @@ def _operation(parts: Callable[..., int] | int, rule: Callable[..., list[Any]]) 
         count = parts if isinstance(parts, int) else parts(getattr(kind, "parts", 1) for kind in kinds)
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            operands = [_parts(context, builder, *operand) for operand in zip(kinds, values, strict=True)]
+            operands = [parts_of(context, builder, *operand) for operand in zip(kinds, values, strict=True)]
             return cgutils.pack_array(builder, rule(builder, *operands))
 
         return (REAL, COMPLEX)[count - 1](*kinds), generate
@@ -84,8 +84,14 @@ def _operation(parts: Callable[..., int] | int, rule: Callable[..., list[Any]]) 
 
 
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), vectors)
+    vector = vectors[0].type
+    kind = ir.FunctionType(vector, [vector] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{vector.count}f32")
+    return builder.call(function, vectors)
+
+
+def multiply_add(builder: Any, a: Any, b: Any, total: Any) -> Any:
+    return _call(builder, "fmuladd", a, b, total)
 
 
 def _constant(value: float) -> Any:
@@ -110,7 +116,7 @@ def _add_product(builder: Any, total: Any, a: Any, b: Any) -> list[Any]:
         for j, y in enumerate(b):
             factor, part = builder.fneg(x) if i and j else x, (i + j) % 2
             known = total[part] is not None
-            total[part] = _call(builder, "fmuladd", factor, y, total[part]) if known else builder.fmul(factor, y)
+            total[part] = multiply_add(builder, factor, y, total[part]) if known else builder.fmul(factor, y)
     return [part for part in total if part is not None]
 
 
@@ -125,7 +131,7 @@ def _larger(builder: Any, a: Any, b: Any) -> list[Any]:
 def _polynomial(builder: Any, x: Any, coefficients: tuple[float, ...]) -> Any:
     value = _constant(coefficients[0])
     for coefficient in coefficients[1:]:
-        value = _call(builder, "fmuladd", value, x, _constant(coefficient))
+        value = multiply_add(builder, value, x, _constant(coefficient))
     return value
 
 

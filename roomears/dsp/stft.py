@@ -31,10 +31,13 @@ class Stft:
 
     def forward(self, audio: Floats) -> Complexes:
         """(channel, sample) to (bin, channel, frame). Bins are adjacent in memory."""
+        return self.whole_frames(self.padded(audio))
+
+    def padded(self, audio: Floats) -> Floats:
         length, half = audio.shape[1], self.frame // 2
         padded = np.zeros((len(audio), (self.frames(length) - 1) * self.hop + self.frame), np.float32)
         padded[:, half : half + length] = audio
-        return self.whole_frames(padded)
+        return padded
 
     def whole_frames(self, audio: Floats) -> Complexes:
         """`forward` with no padding: the t-th frame starts at sample `t * hop`."""

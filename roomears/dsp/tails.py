@@ -7,7 +7,7 @@ from roomears.dsp.algebra import TINY, adjoint, correlate, multiply, orthonormal
 from roomears.dsp.cells import delayed, powers, scaled
 from roomears.dsp.demixer import Demixer
 from roomears.dsp.lanes import WIDTH
-from roomears.dsp.tiles import analyse, in_bands, synthesise
+from roomears.dsp.tiles import COMPLEX, analyse, empty, in_bands, synthesise
 from roomears.dsp.units import Floats, Integers
 
 _CROSS_LAGS = (-1, 1, 2)
@@ -44,10 +44,13 @@ def images(demixer: Demixer, outputs: Floats, mics: Integers) -> Floats:
 def _cancel(inputs: Floats, known: Floats, outputs: Floats, log_profile: Floats) -> Floats:
     weights, steering = _VARIANCE.weights(outputs, log_profile), regress(inputs, outputs)
     neighbours, lags = delayed(outputs, _CROSS_LAGS), len(_CROSS_LAGS)
-    cleaned = np.empty_like(outputs)
+    cleaned, first = np.empty_like(outputs), inputs.shape[1] + known.shape[1]
+    seen = empty(len(inputs), first + neighbours.shape[1] - lags, *inputs.shape[2:])
+    np.concatenate([inputs, known, neighbours[:, lags:]], axis=1, out=seen)
+    towards = np.zeros((*seen.shape[:2], 1, COMPLEX), np.float32)
     for n in range(outputs.shape[1]):
-        seen = np.concatenate([inputs, known, neighbours[:, : n * lags], neighbours[:, (n + 1) * lags :]], axis=1)
-        towards = np.zeros((*seen.shape[:2], 1, 2 * WIDTH), np.float32)
+        if n:  # the last talker's frames take the place of this one's
+            seen[:, first + (n - 1) * lags :][:, :lags] = neighbours[:, (n - 1) * lags : n * lags]
         towards[:, : inputs.shape[1], 0] = steering[:, :, n]
         beam = adjoint(solve(correlate(seen, seen, weights[:, n]), towards))
         response = np.abs(multiply(beam, towards)[..., :WIDTH])

@@ -5,7 +5,6 @@ that together explain the most states go on, which drops the ghosts (Nesta, 2010
 """
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from roomears.dsp import ratios
 from roomears.dsp.coherence import Transform
@@ -47,7 +46,10 @@ def search(transform: Transform, count: int, mics: Floats | None) -> Floats:
 
 def maxima(envelope: Floats) -> Integers:
     """Where it has a local maximum, highest first. Its ends count."""
-    found = find_peaks(np.pad(envelope, 1, constant_values=-np.inf))[0] - 1
+    steps = np.diff(np.pad(envelope, 1, constant_values=-np.inf))  # scipy's find_peaks takes 0.4 s to import
+    at = np.flatnonzero(steps)
+    is_top = (steps[at[:-1]] > 0) & (steps[at[1:]] < 0)
+    found = (at[:-1] + at[1:] - 1)[is_top] // 2  # the middle of a flat top
     return np.asarray(found[np.argsort(-envelope[found], kind="stable")])
 
 

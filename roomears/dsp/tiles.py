@@ -12,6 +12,7 @@ from roomears.dsp.units import Complexes, Floats
 
 COMPLEX = 2 * WIDTH
 _BAND_CELLS = 3000  # tiles times frames
+_PIECE_SAMPLES = 2**16  # in the frames that are transformed together, which then stay in the cache
 
 
 def empty(*shape: int) -> Floats:
@@ -25,7 +26,15 @@ def empty(*shape: int) -> Floats:
 def analyse(stft: Stft, audio: Floats) -> Floats:
     """(channel, sample) to tiled spectra (tile, channel, frame, 16), without the Nyquist bin."""
     spectra = empty(stft.frame // COMPLEX, len(audio), stft.frames(audio.shape[1]), COMPLEX)
-    each(lambda at: _pack(stft.forward(audio[at, None])[:, 0].T, spectra, at), range(len(audio)))
+    step = max(_PIECE_SAMPLES // stft.frame, 1)
+
+    def fill_channel(at: int) -> None:
+        padded = stft.padded(audio[at, None])
+        for first in range(0, spectra.shape[2], step):
+            piece = padded[:, first * stft.hop :][:, : (step - 1) * stft.hop + stft.frame]
+            _pack(stft.whole_frames(piece)[:, 0].T, spectra, at, first)
+
+    each(fill_channel, range(len(audio)))
     return spectra
 
 
@@ -34,7 +43,7 @@ def analyse_whole(stft: Stft, audio: Floats) -> Floats:
     values = stft.whole_frames(audio)
     spectra = empty(stft.frame // COMPLEX, *values.shape[1:], COMPLEX)
     for at in range(len(audio)):
-        _pack(values[:, at].T, spectra, at)
+        _pack(values[:, at].T, spectra, at, 0)
     return spectra
 
 
@@ -86,13 +95,14 @@ def untile_real(tiled: Floats) -> Floats:
 
 
 @kernel
-def _pack(values: Complexes, tiled: Floats, channel: int) -> None:
+def _pack(values: Complexes, tiled: Floats, channel: int, start: int) -> None:
     for first in range(0, len(values), 8):  # a few frames at a time keeps both sides in the cache
         for at in range(len(tiled)):
             for frame in range(first, min(first + 8, len(values))):
+                t = np.uint64(start + frame)  # unsigned indices need no test for a count from the end
                 for lane in range(WIDTH):
-                    value = values[frame, at * WIDTH + lane]
-                    tiled[at, channel, frame, lane], tiled[at, channel, frame, WIDTH + lane] = value.real, value.imag
+                    value = values[np.uint64(frame), np.uint64(at * WIDTH + lane)]
+                    tiled[at, channel, t, lane], tiled[at, channel, t, WIDTH + lane] = value.real, value.imag
 
 
 @kernel

@@ -26,13 +26,14 @@ class AngularModel:
 
     def load(self, audio: Floats) -> None:
         self._audio, self._spectra = audio, analyse(SHORT, audio)
-        self._directions = directions(self._spectra)
 
     def begin(self, order: RoundOrder) -> tuple[int, ...]:
         """Returns the shape of the round's tokens."""
         self._order = order
         self._own: Floats | None = None
-        tiles, mics, frames, _ = self._spectra.shape
+        self._tiles = gsct.band(SHORT) if order.for_states else slice(None)
+        self._directions = directions(self._spectra[self._tiles])
+        tiles, mics, frames, _ = self._directions.shape
         if order.warm:
             blank = np.zeros((tiles, mics, mics, 2 * WIDTH), np.float32)
             self._learnt = {label: own for label, own in self._learnt.items() if own.shape == blank.shape}
@@ -49,6 +50,8 @@ class AngularModel:
         if starts_lap and not self._order.blind:  # the classes are the same in all bins, so they share their pauses
             presence = angular.posterior(token.psi[angular.SPEECH], log_prior).mean(axis=0).mean(axis=-1)
             log_prior = np.log2(presence**2 + np.float32(1e-6))
+        if old is not None and not self._order.warm:
+            return angular.step(self._directions, token.psi, log_prior, old), log_prior
         models = self._first_models(token) if old is None else self._refitted(token.psi, log_prior, old)
         self._own = angular.evidence(self._directions, models)
         total = token.psi + self._own
@@ -65,7 +68,7 @@ class AngularModel:
             matrices, squares = gsct.onset_sums(
                 spectra, _in_brief_cells(weights, spectra.shape[2]), self._aperture(BRIEF)
             )
-        elif order.blind and order.mics is not None:
+        elif order.for_states and order.mics is not None:
             matrices = gsct.states(SHORT, self._spectra, weights, self._aperture(SHORT))
         return States(
             node=node, epoch=order.epoch, matrices=matrices, squares=squares, weights=weights if ends_round else None
@@ -74,8 +77,6 @@ class AngularModel:
     def _refitted(self, total: Floats, log_prior: Floats | None, old: Floats) -> Floats:
         """A warm class forgets only as fast as it is given new cells, so it lasts through its talker's silence."""
         models = angular.refit(self._directions, total, log_prior, old)
-        if not self._order.warm:
-            return models
         shares = diagonal(models).sum(axis=(0, 2, 3))
         models += (1 - _FORGETTING * shares / (shares.sum() + np.float32(1e-9)))[:, None, None, None] * self._carried
         older = [(label, own) for label, own in self._learnt.items() if label not in self._order.labels]
@@ -97,7 +98,7 @@ class AngularModel:
         if order.weights is not None:
             return covariances(self._directions, order.weights + np.float32(1e-3))
         shape = (len(self._spectra), order.classes, self._spectra.shape[2], WIDTH)
-        noise = np.random.default_rng(order.seed).standard_normal(shape, np.float32)
+        noise = np.random.default_rng(order.seed).standard_normal(shape, np.float32)[self._tiles]
         return covariances(self._directions, angular.posterior(2 * noise))
 
     def _direct_paths(self) -> Floats:

@@ -101,6 +101,7 @@ def _can_run(order: RoundOrder, name: str, mics: int) -> bool:
         and (order.method != "cwica" or order.classes <= mics)
         and (order.mics is None or order.mics.shape == (mics, 3))
         and (order.delays_s is None or order.delays_s.shape == (order.classes - 1, mics))
+        and (order.blind or not order.for_states)
         and (not order.warm or (order.weights is None and len(order.labels) == order.classes))
     )
 

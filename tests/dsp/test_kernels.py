@@ -158,3 +158,17 @@ def test_the_stft_gives_back_the_audio(seed, length, stft):
     spectra = analyse(stft, -audio)
     in_bands(np.negative, spectra, out=spectra)
     close(synthesise(stft, spectra, length), stft.inverse(stft.forward(audio)[:-1], length))
+
+
+def test_a_step_in_bands_swaps_a_nodes_evidence_in_the_total():
+    rng = np.random.default_rng(0)
+    directions, prior = cells.directions(tile(noise(rng, 3, 1600))), rng.random((2, 1600))
+    total, old = rng.standard_normal((2, len(directions), 2, 1600, 8), np.float32)
+    new = angular.evidence(directions, angular.refit(directions, total, prior, old))
+    close(angular.step(directions, total, prior, own := old.copy()), total - old + new)
+    close(own, new)
+
+
+def test_a_long_sound_is_analysed_in_pieces_as_if_whole():
+    stft, audio = Stft(256, 64), np.random.default_rng(0).standard_normal((2, 40_001), np.float32)
+    close(untile(analyse(stft, audio)), stft.forward(audio)[:-1])
