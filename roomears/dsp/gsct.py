@@ -37,7 +37,8 @@ class Aperture:
 
     @cached_property
     def whitening(self) -> Floats:
-        return tile(field.whitening(self.mics, self.stft.hz).astype(np.complex64))[self.band]
+        hz = self.stft.hz[:-1].reshape(-1, WIDTH)[self.band].ravel()
+        return tile(field.whitening(self.mics, hz).astype(np.complex64))
 
     def fit(self, states: Floats, delays_s: Floats) -> Floats:
         """How well each state fits each direct path, as a log-likelihood: (tile, class, path)."""

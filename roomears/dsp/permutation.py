@@ -11,7 +11,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.optimize import linear_sum_assignment
 
 from roomears.dsp.lanes import WIDTH
-from roomears.dsp.tiles import untile_real
+from roomears.dsp.tiles import in_bands
 from roomears.dsp.units import Complexes, Floats, Integers
 
 # Bins are taken in bands of 31.25 Hz, and the figures below count those.
@@ -98,7 +98,9 @@ def standardised(rows: Floats) -> Floats:
 
 
 def _activity(weights: Floats) -> Floats:
-    return standardised(untile_real(weights))
+    activity = np.empty((len(weights), WIDTH, *weights.shape[1:3]), weights.dtype)
+    in_bands(lambda band: standardised(np.moveaxis(band, -1, 1).copy()), weights, out=activity)
+    return activity.reshape(len(weights) * WIDTH, *weights.shape[1:3])
 
 
 @cache
