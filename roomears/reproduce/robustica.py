@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from roomears.bss import demixing, profiles, sct, stft
+from roomears.bss import demixing, profiles, stft
 from roomears.bss.robustica import robustica
 from roomears.bss.rr_ica import rr_ica
 from roomears.common.picture.style import TALKER_COLOURS
@@ -55,7 +55,7 @@ class _Recipe:
 _METHODS = {
     _PRINTED: _Recipe(),
     _OURS: _Recipe(robustica),
-    "RR-ICA": _Recipe(rr_ica, sct.permutation, "hann", 0.75),
+    "RR-ICA": _Recipe(rr_ica, None, "hann", 0.75),  # as in the thesis; at 2 cm the SCT spoils its own order
     "AuxIVA": _Recipe(auxiva, None, "hann", 0.75),
 }
 
