@@ -16,7 +16,8 @@ from roomears.bss.echo import EchoCanceller, cancel_echo
 from roomears.common.errors import InputError
 from roomears.dsp.units import RATE, Floats
 from roomears.dsp.warp import warp
-from roomears.reproduce.loudspeakers import LEVEL, Call, call, live, near_room, noise, ratio_db
+from roomears.reproduce.support.loudspeakers import LEVEL, Call, call, live, near_room, ratio_db
+from roomears.reproduce.support.rooms import noise
 from roomears.reproduce.trials import Trials, images
 from roomears.sim.bsseval import Scorer
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from roomears.common.picture.style import INK, TALKER_COLOURS
 from roomears.dsp.units import RATE, Floats
-from roomears.reproduce.batch_online import Recipe, cancel
-from roomears.reproduce.loudspeakers import Call, call, live, noise
 from roomears.reproduce.report import Cell, Claim, Plot, Report, Table
-from roomears.reproduce.ringed import panels
+from roomears.reproduce.support.batch_online import Recipe, cancel
+from roomears.reproduce.support.loudspeakers import Call, call, live
+from roomears.reproduce.support.plots import panels
+from roomears.reproduce.support.rooms import noise
 from roomears.reproduce.trials import Trials
 
 _BATCHES = 50

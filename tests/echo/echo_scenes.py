@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from roomears.dsp.units import RATE
-from roomears.reproduce.loudspeakers import LEVEL, Call, noise
+from roomears.reproduce.support.loudspeakers import LEVEL, Call, noise
 from roomears.reproduce.trials import Trials, images
 
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from roomears import InputError
 from roomears.cli.app import app
 from roomears.dsp.units import RATE
-from roomears.reproduce.loudspeakers import noise, ratio_db
+from roomears.reproduce.support.loudspeakers import noise, ratio_db
 from roomears.reproduce.trials import images
 
 

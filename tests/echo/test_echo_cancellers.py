@@ -11,7 +11,7 @@ from roomears import EchoCanceller, InputError, cancel_echo
 from roomears.bss.echo import cancel_blocks, whole
 from roomears.dsp.units import RATE
 from roomears.dsp.warp import warp
-from roomears.reproduce.loudspeakers import live, noise, ratio_db
+from roomears.reproduce.support.loudspeakers import live, noise, ratio_db
 from roomears.reproduce.trials import images
 
 

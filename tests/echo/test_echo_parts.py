@@ -7,7 +7,7 @@ from echo_scenes import scene
 from roomears.bss.echo import semi_blind
 from roomears.bss.echo._grid import Grid
 from roomears.dsp import kalman
-from roomears.reproduce.loudspeakers import live
+from roomears.reproduce.support.loudspeakers import live
 
 
 def _random(seed, *shape):

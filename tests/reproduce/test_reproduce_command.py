@@ -21,7 +21,8 @@ def test_an_experiment_writes_its_claims_tables_and_plots(name, tmp_path):
     assert "simulated room" in page
     assert "too small to judge" in page
     assert not re.search(r"\b(nan|inf)\b", page)
-    assert len(re.findall(r"\| (?:holds|does not hold) \|", page)) == len(re.findall(r"(?m)^  (?:holds|does)", said)) > 0
+    verdicts = re.findall(r"\| (holds|does not hold) \|", page)
+    assert verdicts == re.findall(r"(?m)^  (holds|does not hold):", said) != []
     for table in (tables := list((tmp_path / name).glob("*.csv"))):
         heading, *rows = csv.reader(table.read_text(encoding="utf-8").splitlines())
         assert {len(row) for row in rows} == {len(heading)}

@@ -42,6 +42,11 @@ def row(centre: ArrayLike, offsets_m: ArrayLike, along: tuple[float, float] = (1
     return np.asarray(np.add(centre, np.outer(np.asarray(offsets_m, float), [*along, 0])))
 
 
+def noise(like: Floats, level_db: float, seed: int | np.random.Generator) -> Floats:
+    """White, and at this level against `like`."""
+    white = np.random.default_rng(seed).standard_normal(like.shape, np.float32)
+    return np.asarray(white * np.float32(like.std() * 10 ** (level_db / 20)))
+
+
 def with_noise(audio: Floats, snr_db: float, seed: int | np.random.Generator) -> Floats:
-    noise = np.random.default_rng(seed).standard_normal(audio.shape, np.float32)
-    return np.asarray(audio + noise * audio.std() * np.float32(10 ** (-snr_db / 20)))
+    return np.asarray(audio + noise(audio, -snr_db, seed))

@@ -7,6 +7,7 @@ import numpy as np
 
 from roomears.bss.echo import EchoCanceller
 from roomears.dsp.units import RATE, Floats
+from roomears.reproduce.support.rooms import noise
 from roomears.reproduce.trials import Trials, images, responses
 
 LEVEL = 0.03  # of the references and of the echo
@@ -67,12 +68,6 @@ def call(
     echo = images(reference, room[:2]).sum(axis=0)
     near = _levelled(images(speech[2:], room[2 : 2 + talkers]).sum(axis=0))
     return Call(reference, _levelled(echo), near, room[:2] * (LEVEL / echo.std()))
-
-
-def noise(like: Floats, level_db: float, seed: int) -> Floats:
-    """White, and at this level against `like`."""
-    white = np.random.default_rng(seed).standard_normal(like.shape, np.float32)
-    return np.asarray(white * np.float32(like.std() * 10 ** (level_db / 20)))
 
 
 @lru_cache(8)

@@ -9,7 +9,7 @@ from scipy.signal import fftconvolve
 from roomears.bss.echo import semi_blind
 from roomears.dsp.stft import Stft
 from roomears.dsp.units import RATE, Complexes, Floats
-from roomears.reproduce.loudspeakers import Call, ratio_db
+from roomears.reproduce.support.loudspeakers import Call, ratio_db
 
 
 @dataclass(frozen=True)
