@@ -124,7 +124,7 @@ def best_step(terms: Floats, sign: int) -> float:
         level = q0 + mu * (q1 + mu * q2)
         kurtosis = (p0 + mu * (p1 + mu * (p2 + mu * (p3 + mu * p4)))) / level**2 - 2
         contrast = sign * kurtosis if sign else abs(kurtosis)
-        is_heard = level > UNHEARD * q0 * (1 + mu * mu) + TINY
+        is_heard = level > UNHEARD * max(q0, 1.0) * (1 + mu * mu)  # not by q0 alone, or steps would sink ever lower
         if is_heard and contrast > most:
             best, most = mu, contrast
     return best

@@ -126,3 +126,9 @@ def test_each_solver_undoes_a_shuffle_and_a_change_of_scale(profile, search, sou
 def test_bad_settings_are_named(call, cause):
     with pytest.raises(InputError, match=cause):
         call(np.ones((4, 2, 9)))
+
+
+def test_the_sound_in_a_doubled_channel_is_one_output_of_unit_power():
+    spectra = bursts(np.random.default_rng(0), 64, 1, 50).repeat(2, axis=1)
+    power = np.mean(np.abs(robustica(spectra) @ spectra) ** 2, axis=2)
+    assert np.abs(np.sort(power, axis=1) - [0, 1]).max() < 0.1
