@@ -6,9 +6,9 @@ import os
 import sys
 from collections.abc import Callable
 from copy import copy
-from functools import reduce
 from importlib import import_module, invalidate_caches
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,8 +16,6 @@ from typing import Any
 from roomears.common.errors import InputError, explain
 
 Plugin = Callable[..., Any]
-
-_MISSING = object()
 
 
 def imported(place: str) -> object:
@@ -33,10 +31,10 @@ def imported(place: str) -> object:
         ) from error
     except Exception as error:
         raise InputError(f"{place}: cannot be loaded: {explain(error)}") from error
-    found = reduce(lambda owner, part: getattr(owner, part, _MISSING), name.split("."), module)
-    if found is _MISSING:
-        raise InputError(f"{home} defines no {name!r}.")
-    return found
+    try:
+        return attrgetter(name)(module)
+    except AttributeError:
+        raise InputError(f"{home} defines no {name!r}.") from None
 
 
 def check_call(code: Plugin, kind: str, *arguments: str) -> None:
