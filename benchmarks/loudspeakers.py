@@ -1,9 +1,11 @@
 """What a loudspeaker costs, on files and on the live network's virtual time: python -m benchmarks.loudspeakers"""
 
 import argparse
+import math
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +25,11 @@ from roomears.sim.listening import listen
 from roomears.sim.virtual import Feed, VirtualNetwork
 
 Table = dict[str, Any]
+Row = tuple[bool, bool, float | None, float]  # the count is right, a loudspeaker is reported, SDR, CPU time
 
 _APART = {"node": None, "offset_s": -7.3, "drift_ppm": 63, "rate_hz": 44100}
 _SETTLING_S = 8
+_BESIDE_M = 0.6
 CASES = ["office", "no-reference", "wired", "file", "music", "two", "loud", "alone"]
 
 
@@ -39,7 +43,7 @@ def main() -> None:
     parser.add_argument("--method", default="cacg")
     parser.add_argument("--live", action="store_true", help=f"score the stream, after its first {_SETTLING_S} s")
     given = parser.parse_args()
-    print("| Case | Right count | SDR, dB | Each seed's | CPU, s |\n|---|---|---|---|---|")
+    print("| Case | Right count | Loudspeaker reported | SDR, dB | Each seed's | CPU, s |\n|---|---|---|---|---|---|")
     for case in given.cases:
         rows = []
         for seed in given.seeds:
@@ -47,12 +51,10 @@ def main() -> None:
                 scene = render(_scenario(case, seed, given), folder)
                 rig = _deaf(load_rig(scene.rig)) if case == "no-reference" else load_rig(scene.rig)
                 rows.append((_live if given.live else _on_files)(scene, rig, given.method))
-        right, sdrs_db, cpu_s = np.array(rows, float).T
+        right, reported, sdrs_db, cpu_s = np.array(rows, float).T
         each = " ".join(f"{own:.1f}" for own in sdrs_db)
-        print(
-            f"| {case} | {right.sum():.0f} of {len(rows)} | {sdrs_db.mean():.1f} | {each} | {np.median(cpu_s):.1f} |",
-            flush=True,
-        )
+        counts = " | ".join(f"{own.sum():.0f} of {len(rows)}" for own in (right, reported))
+        print(f"| {case} | {counts} | {sdrs_db.mean():.1f} | {each} | {np.median(cpu_s):.1f} |", flush=True)
 
 
 def _scenario(case: str, seed: int, given: argparse.Namespace) -> Scenario:
@@ -82,14 +84,27 @@ def _deaf(rig: Rig) -> Rig:
     )
 
 
-def _on_files(scene: Scene, rig: Rig, method: str) -> tuple[bool, float | None, float]:
+def is_at_a_loudspeaker(scenario: Scenario, positions: Iterable[Sequence[float] | None]) -> bool:
+    """Whether any of them is beside one, and nearer to it than to every talker."""
+    loudspeakers = [place for own in scenario.loudspeakers for place in own.positions]
+    seats = [own.position for own in scenario.talkers if own.position]
+    return any(
+        math.dist(at[:2], place[:2]) < min([_BESIDE_M, *(math.dist(at[:2], seat[:2]) for seat in seats)])
+        for at in positions
+        if at
+        for place in loudspeakers
+    )
+
+
+def _on_files(scene: Scene, rig: Rig, method: str) -> Row:
     began_s = time.process_time()
     result = roomears.separate(rig, method=method)
     cpu_s, found = time.process_time() - began_s, score(scene, result)
-    return found.talkers_found == found.talkers_true, found.sdr_db, cpu_s
+    is_reported = is_at_a_loudspeaker(scene.scenario, [own.position for own in result.talkers])
+    return found.talkers_found == found.talkers_true, is_reported, found.sdr_db, cpu_s
 
 
-def _live(scene: Scene, rig: Rig, method: str) -> tuple[bool, float | None, float]:
+def _live(scene: Scene, rig: Rig, method: str) -> Row:
     """The count is of all the ids that a client was sent audio for. The time is that of all processes."""
     feeds = {
         own.name: Feed(
@@ -101,18 +116,21 @@ def _live(scene: Scene, rig: Rig, method: str) -> tuple[bool, float | None, floa
     }
     network = VirtualNetwork(lambda instance: LiveCoordinator(rig, Options(method=method), instance), feeds)
     tracks, lead_s, began_s = defaultdict[int, Track](Track), 0.0, time.process_time()
+    positions = set()
     for event in network.run(scene.scenario.seconds - 0.1):
         lead_s = (event.nodes[0].offset_s or 0.0) if isinstance(event, Status) else lead_s
         for talker in event.talkers if isinstance(event, Update) else ():
+            positions.add(talker.position)
             if talker.audio is not None:
                 start = round(talker.start_s * RATE)
                 tracks[talker.id].add(max(start, 0), talker.audio[max(-start, 0) :])
     cpu_s, true = time.process_time() - began_s, len(scene.scenario.talkers)
     if not true:
-        return not tracks, None, cpu_s
+        return not tracks, bool(positions), None, cpu_s
     tail = tail_of(scene, _SETTLING_S)
     return (
         len(tracks) == true,
+        is_at_a_loudspeaker(scene.scenario, positions),
         float(np.mean([own.sdr_db for own in listen(tail, list(tracks.values()), lead_s + _SETTLING_S)])),
         cpu_s,
     )

@@ -30,10 +30,11 @@ class ReferenceTape:
         tape.record(tape.numbers(block), last=False)
         self._played_to = tape.stop if plays else self._played_to
         references, rows, first = [], list(range(len(block))), round(self._passed * RATE / rate)
+        began_s = now_s - tape.taken / rate  # not by `tape.stop`: the resampler holds back tens of milliseconds
         while tape.stop - self._sent >= SHORTEST_SOUND:
             start, self._sent = self._sent, min(tape.stop, self._sent + LONGEST_SOUND)
             if start < self._played_to + STILL_PLAYING + RATE:  # so that the coordinator sees the silence begin
-                at_s, audio = now_s - (tape.stop - self._sent) / RATE, tape.read(rows, start, self._sent)
+                at_s, audio = began_s + self._sent / RATE, tape.read(rows, start, self._sent)
                 references.append(
                     Reference(take=take, start=first + start, clock_s=at_s, mics=tuple(rows), audio=audio)
                 )

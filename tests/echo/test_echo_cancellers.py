@@ -6,6 +6,7 @@ import pytest
 from echo_scenes import changing, late, room, scene, speech
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import butter, sosfilt
 
 from roomears import EchoCanceller, InputError, cancel_echo
 from roomears.bss.echo import cancel_blocks, whole
@@ -33,6 +34,25 @@ def test_half_a_second_of_delay_and_a_drift_are_found_and_told():
     assert call.erle_db(output, 4) > 22
     assert canceller.drift_ppm == pytest.approx(200, abs=10)
     assert canceller.delays_s == pytest.approx([0.5 + 40 / RATE + 7 * 200e-6], abs=2e-4)
+
+
+def under_a_talker(seconds):
+    """A loudspeaker that plays little but bass, 100 ms late."""
+    low = sosfilt(butter(4, 250, fs=RATE, output="sos"), noise(speech(0, seconds), 20, 3)).astype(np.float32)
+    call = scene(seconds, mics=2, reference=low)
+    return replace(call, echo=late(call.echo, 1600) * (0.5 * call.near.std() / call.echo.std()))
+
+
+def test_bass_under_a_louder_talker_is_found_within_seconds():
+    call = under_a_talker(5)
+    assert call.erle_db(live(call.mic, call.reference), 3) > 10
+
+
+@pytest.mark.thorough
+def test_an_echo_that_fills_few_bins_is_not_given_up():
+    call = under_a_talker(26)
+    output = live(call.mic, call.reference)
+    assert min(call.erle_db(output, at, at + 1) for at in range(10, 26)) > 15
 
 
 def test_a_jump_of_the_delay_keeps_what_was_learnt():
@@ -79,6 +99,11 @@ def test_loudspeakers_with_delays_of_their_own_are_both_cancelled():
 def test_with_nothing_to_cancel_the_output_is_the_input(cancel, level):
     mic = scene(6).near
     assert np.array_equal(cancel(mic, level * speech(0, 6)), mic)
+
+
+def test_bass_that_no_microphone_hears_changes_nothing():
+    call = under_a_talker(8)
+    assert np.array_equal(live(call.near, call.reference), call.near)
 
 
 @pytest.mark.parametrize("cancel", [live, cancel_echo])

@@ -13,8 +13,12 @@ from roomears.common.rig import Rig, load_rig
 from roomears.common.updates import Mute, Status
 from roomears.coordinator.live.coordinator import LiveCoordinator
 from roomears.coordinator.live.events import Peer, RawAudio
+from roomears.coordinator.live.tracking.finder import Finder, Sighting
+from roomears.coordinator.live.tracking.onsets import Onsets
+from roomears.coordinator.live.tracking.tracker import Tracker
 from roomears.coordinator.options import Options
 from roomears.dsp.units import RATE
+from roomears.node.loopback import ReferenceTape
 from roomears.runtime.live_folder import Recorder
 from roomears.runtime.network.doctor import checkup_of
 from roomears.sim.virtual import TICK_S, Feed, VirtualNetwork, sound_link
@@ -115,6 +119,28 @@ def test_absurd_references_cost_no_audio(kind, wired):
     derange(room.network, 1, lambda sender, receiver, message: isinstance(message, kind), 2)
     room.run(3.5)
     assert room.longest_wait_s("b") < 0.4 and room.between(Sound, "b", 3.3)[0].echo is not None
+
+
+@pytest.mark.parametrize("rate", [16000, 44100, 48000])
+def test_a_loopbacks_samples_are_dated_when_they_were_taken(rate):
+    tape, blocks = ReferenceTape(), np.random.default_rng(0).standard_normal((50, 1, rate // 100), np.float32)
+    sent = [own for at, block in enumerate(blocks) for own in tape.hear(block, rate, 0, 5 + (at + 1) / 100)]
+    assert sent and [own.clock_s for own in sent] == pytest.approx([5 + own.stop / RATE for own in sent], abs=1e-3)
+
+
+def test_a_loudspeaker_does_not_draw_a_talkers_id_to_itself():
+    points = np.array([[x, 1, 1.4] for x in np.arange(0, 3, 0.1)])
+
+    def sighting(x):
+        return Sighting(Onsets(), points, 20 * np.exp(-np.square((points[:, 0] - x) / 0.3)))
+
+    tracker = Tracker(Finder(), [], None)
+    voice = tracker.voices[tracker.welcome(set())]
+    voice.seat, voice.sightings, voice.heard_s = np.array([0.9, 1, 1.4]), 3, 4.5
+    assert tracker.whose(sighting(0.35), 5) == voice.id  # a stride away
+    tracker.echo = sighting(0.3)
+    assert tracker.whose(sighting(0.35), 5) is None and tracker.pair_up([sighting(0.35)], 5) == {}
+    assert tracker.whose(sighting(0.9), 5) == voice.id
 
 
 def test_a_television_is_never_a_talker_even_once_muted_and_a_replay_cancels_it_too(stage, tmp_path):

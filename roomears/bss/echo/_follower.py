@@ -97,7 +97,8 @@ class Follower:
         is_young = self._age * self._grid.hop < SPANS * span
         if is_doubtful or (len(reference) > 1 and (is_young or self._spans % 4 == 0)):
             is_lost = self._useless * self._grid.hop > SPANS * span and self._spans % 2 == 0
-            self._finder.look(heard, reference, stop, self._expected(len(reference), is_lost), agreement)
+            adding = not self._learner or self._useless > self._grid.hops(_GIVE_UP_S * 0.75)
+            self._finder.look(heard, reference, stop, self._expected(len(reference), is_lost), agreement, adding)
             if self._start_afresh(mic, reference, stop):
                 return None
         return self._take_note(agreement)
@@ -113,8 +114,15 @@ class Follower:
             self._useless = 0
             if self._spans % 4 == 0 or not self._trusted:
                 self._trusted.append(deepcopy(self._learner))
-        elif self._useless > self._grid.hops(_GIVE_UP_S):
-            self._learner = None
+        elif self._learner and self._useless > self._grid.hops(_GIVE_UP_S):
+            self._learner, self._useless = (self._learner, 0) if self._is_faintly_there() else (None, self._useless)
+
+    def _is_faintly_there(self) -> bool:
+        """An echo that fills few bins never agrees well with what is heard, however right its model is."""
+        return any(
+            (own := self._finder.faint_sighting(at, delay - self._grid.lead)) and own.delay < delay + self._grid.lead
+            for at, delay in enumerate(self._expected(1))
+        )
 
     def _go_back(self, jump: float) -> None:
         """To the model of before the jump, which has not been spoilt by it."""
@@ -130,6 +138,8 @@ class Follower:
             return False
         lowest = np.maximum(np.minimum(_EARLIEST_S * grid.rate, expected - grid.lead), -self._ahead)
         seen = [own for at, low in enumerate(lowest) if (own := finder.sighting(at, low, unexplained=True))]
+        if not seen and not self._learner:
+            seen = [own for at, low in enumerate(lowest) if (own := finder.faint_sighting(at, low))]
         if seen:
             expected[:] = max(seen, key=lambda own: own.evidence).delay
         elif self._learner:

@@ -6,6 +6,7 @@ takes it out of the others' tracks, but nobody is told of it.
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -25,8 +26,7 @@ _SPAN_S, _LEAST_S = 3.0, 1.0
 _SURE, _SETTLED = 1.0, 8.0  # votes
 _HEARD = 0.01  # the echo's power over the rest's
 _FADE = 0.97
-_BESIDE_M, _AS_GOOD, _ALIKE = 0.35, 0.75, 0.9
-_LENIENCE_BESIDE = 0.6
+_LENIENCE_BESIDE, _LENIENCE_IN_DOUBT = 0.6, 0.4
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,8 @@ class Screen:
         }
         if heard.playing:
             self._place_echo(memory, reels)
+        echo = self._finder.sight([self._onsets])[0] if self._onsets.states and not is_quiet else None
+        self._tracker.echo = echo if echo and echo.sureness >= 1 else None
         if recipe and (
             due := [own for own in self._cases.values() if own.voice.id in recipe.ids and self._is_due(own, heard)]
         ):
@@ -145,9 +147,12 @@ class Screen:
         channels = {name: heard.reels[name].mics for name in heard.playing}
         reference = _read(heard.reels, channels, piece.start - RUN_UP, piece.stop, "audio")
         nearest = np.argmax(np.square(audio @ piece.audio) / (np.square(audio).sum(axis=1) + 1e-30))
-        lenience = _LENIENCE_BESIDE if is_beside else 1.0
-        if playback.are_played(piece.audio[None], echoes[nearest, None], reference, lenience)[0]:
+        is_played = partial(playback.are_played, piece.audio[None], echoes[nearest, None], reference)
+        if is_played(_LENIENCE_BESIDE if is_beside else 1.0)[0]:
             return -3.0 if is_beside else -1.0
+        if (is_beside or self._tracker.echo is None) and is_played(_LENIENCE_IN_DOUBT)[0]:
+            # A young beam on a loudspeaker follows it no better than a talker's that it leaks into. Only place tells.
+            return 0.25 * (not is_beside or case.voice.heard_s > case.judged_s)
         return 0.5 if is_beside else 1.0
 
     def _place_echo(self, memory: Memory, reels: dict[str, Reel]) -> None:
@@ -162,11 +167,7 @@ class Screen:
             self._onsets = self._onsets.faded(_FADE) + sighting.onsets
 
     def _is_beside_echo(self, voice: Voice) -> bool:
-        if not self._onsets.states or (sighting := self._finder.sight([self._onsets])[0]).sureness < 1:
-            return False
-        if sighting.scores is None or voice.seat is None:
-            return self._onsets.likeness(voice.onsets) > _ALIKE
-        return sighting.best_near(voice.seat, _BESIDE_M)[1] > _AS_GOOD
+        return self._tracker.is_beside_echo(voice.seat, voice.onsets)
 
 
 def _read(reels: dict[str, Reel], channels: Channels, start: int, stop: int, part: Part) -> Floats:

@@ -70,8 +70,10 @@ def _hand_out(
         if talker is None:
             if tracker.is_taken(sighting, phantoms) or any(sighting.is_beside(sightings[other]) for other in talkers):
                 continue
-            if phantoms:
-                talker = talkers[voice] = phantoms.pop(0)
+            is_played = tracker.is_beside_echo(sighting.place, sighting.onsets)  # then it gets no id that clients know
+            if alike := [own for own in phantoms if (own in tracker.loudspeakers) == is_played]:
+                talker = talkers[voice] = alike[0]
+                phantoms.remove(talker)
                 tracker.reseat(talker, sighting.onsets, 0.0)
                 again[talker] = track
         elif talker in young:

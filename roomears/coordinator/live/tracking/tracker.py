@@ -21,6 +21,7 @@ _JUST = 1.01
 _DOUBLE_M, _SURE = 0.9, 1.5
 _ALIKE, _AKIN = 0.87, 0.75
 _SAME_BEARING_DEG = 12.0
+_BESIDE_ECHO_M, _AS_GOOD, _LIKE_ECHO = 0.35, 0.75, 0.9
 _PAUSE_S = 3.0  # after a longer one, a walker is taken to have stopped
 _SETS_OFF, _SLOW_M_PER_S, _STOPS_S = 2.2, 0.2, 1.5
 _BRISK_M_PER_S = 0.35
@@ -60,6 +61,7 @@ class Tracker:
         self._finder, self._most = finder, most
         self.mistakes: list[int] = []  # talkers who never were, for the caller to take away
         self.loudspeakers: set[int] = set()  # seats that are no talker's, and do not count towards `most`
+        self.echo: Sighting | None = None  # of what the nodes cancel, once that is sure and while it plays
         self._last_id = max((talker.id for talker in known), default=0)
         self._spare_ids: list[int] = []
         self.voices = {talker.id: _unheard(talker) for talker in known[-(most or MAX_TALKERS) :]}
@@ -99,6 +101,13 @@ class Tracker:
         places = [place for voice in voices if voice.walked_s is not None for place in voice.trail]
         places += [voice.seat for voice in voices if voice.seat is not None]
         return (at := sighting.place) is not None and any(math.dist(at[:2], place[:2]) < _STRIDE_M for place in places)
+
+    def is_beside_echo(self, place: Floats | None, onsets: Onsets) -> bool:
+        if self.echo is None:
+            return False
+        if self.echo.scores is None or place is None:
+            return self.echo.onsets.likeness(onsets) > _LIKE_ECHO
+        return self.echo.best_near(place, _BESIDE_ECHO_M)[1] > _AS_GOOD
 
     def shares_a_seat(self, talker: int) -> bool:
         seat = self.voices[talker].seat
@@ -166,7 +175,10 @@ class Tracker:
         voice.told = _talker(voice.id, position, bearings)
 
     def _fit(self, voice: Voice, sighting: Sighting, time_s: float) -> float:
-        """Above one if the sighting is of this talker."""
+        """Above one if the sighting is of this talker. A loudspeaker's never is, lest it take over their id."""
+        is_apart = voice.sightings and not self.is_beside_echo(voice.seat, voice.onsets)
+        if is_apart and voice.id not in self.loudspeakers and self.is_beside_echo(sighting.place, sighting.onsets):
+            return 0.0
         if sighting.scores is not None and (place := voice.expected(time_s)) is not None:
             least = max(_FITS, 1 - _MOST_DEVIATIONS / max(float(sighting.scores.max()), 1))
             fit, since_s = sighting.best_near(place, _SEAT_M)[1] / least, time_s - voice.heard_s
