@@ -17,7 +17,7 @@ from roomears.common.membership import Membership, Playback, Reference, Sound
 from roomears.common.messages import Message, Record, States, Token
 from roomears.common.rig import NodeSpec
 from roomears.common.soundings import Layout
-from roomears.common.updates import LiveTalker, Request, Status, Subscribe, Update
+from roomears.common.updates import LiveTalker, Request, Status, Update
 
 VERSION = 1
 
@@ -79,14 +79,15 @@ def decode(data: bytes) -> Record:
 def _plain(value: BaseModel | np.ndarray | np.generic) -> Any:
     if isinstance(value, NodeSpec):
         return value.model_dump()  # which leaves out its paths
-    if isinstance(value, LiveTalker | Subscribe | Update):  # a peer that does not know a key refuses it
-        return {key: own for key, own in vars(value).items() if key not in ("uncertainty", "words") or own}
     if isinstance(value, Record) and value.OPT_IN:
-        unused = [key for key in value.OPT_IN if vars(value)[key] is None or vars(value)[key] is False]
-        return {key: own for key, own in vars(value).items() if key not in unused}
+        return {key: own for key, own in vars(value).items() if key not in value.OPT_IN or _is_used(own)}
     if isinstance(value, BaseModel):
         return vars(value)
     return value.item() if isinstance(value, np.generic) else _extension(value, 32)
+
+
+def _is_used(value: object) -> bool:
+    return isinstance(value, np.ndarray) or bool(value)
 
 
 def _compact(value: BaseModel | np.ndarray | np.generic) -> Any:

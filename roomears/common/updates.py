@@ -16,6 +16,8 @@ MOST_WORDS = 200  # utterances in one update
 class Subscribe(Record):
     """From a client, every second. It gets each `Status`, and each `Update` if it asks."""
 
+    OPT_IN = ("uncertainty", "words")
+
     kind: Literal["subscribe"] = "subscribe"
     updates: bool = False
     audio: bool = False
@@ -39,6 +41,8 @@ class LiveTalker(Record):
     Their first block, and the first after that, reaches back to their first syllable.
     """
 
+    OPT_IN = ("uncertainty",)
+
     id: int
     position: tuple[float, float, float] | None = None
     uncertainty: Region | None = None
@@ -54,6 +58,8 @@ class Update(Record):
 
     `words` are the utterances that have been recognised since the last update. They were said some seconds ago.
     """
+
+    OPT_IN = ("words",)
 
     kind: Literal["update"] = "update"
     time_s: float

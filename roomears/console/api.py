@@ -12,7 +12,8 @@ GET  /api/audio?source=&source=&start_s=&stop_s=
 GET  /api/spectrogram?source=&start_s=&stop_s=&columns=      `Spectrogram`
 GET  /api/download/track?talker=ID   WAV
 GET  /api/download/rttm, /api/download/result, /api/download/rig
-GET  /api/download/transcript.txt, .vtt, .srt, .seglst.json
+GET  /api/download/transcript.txt, /api/download/transcript.vtt, /api/download/transcript.srt
+GET  /api/download/transcript.seglst.json
 GET  /api/download/map.png?wish=JSON, /api/download/map.npz?wish=JSON      the map that this `Wish` asks for
 
 Each POST takes JSON, and answers `Done`. All tabs then get a new `State`.

@@ -76,7 +76,7 @@ def test_nodes_may_share_a_file_but_not_a_channel(wav):
         ({"mics": PAIR}, r"has 4 channels, but 'mics' lists 2.*channels = "),
         ({"channels": [1, 4]}, "asks for channel 4. Channels count from 0"),
         ({"reference_channels": [7]}, "'reference_channels' asks for channel 7"),
-        ({"reference_channels": [0, 1, 2, 3]}, "1 to 32 microphones"),
+        ({"reference_channels": [0, 1, 2, 3]}, "none is a microphone"),
     ],
 )
 def test_channels_that_do_not_match_are_refused(wav, keys, words):
