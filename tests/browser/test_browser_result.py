@@ -276,6 +276,7 @@ def test_a_moved_node_changes_the_map_and_the_saved_rig_loads_again(console, sce
     eventually(lambda: console.picture() == before)
 
 
+@pytest.mark.thorough
 def test_calibrating_from_two_places_is_refused_with_advice(visit, address):
     console = visit(address, allowed=["400"])
     console.open_tab("Set-up")

@@ -174,7 +174,7 @@ def test_a_frozen_server_is_a_fault_until_it_thaws(server, listen):
     assert listener.fault is None and len(listener.takes()) > 1
 
 
-@pytest.mark.parametrize("name", ["array16", "default"])
+@pytest.mark.parametrize("name", ["array16", pytest.param("default", marks=pytest.mark.thorough)])
 def test_no_other_source_stands_in_for_an_unplugged_one(server, listen, name):
     server.pactl("set-default-source", "array16.monitor")
     listener = listen(name)

@@ -77,6 +77,7 @@ def test_a_wrong_rate_in_a_files_header_is_named(room, tmp_path):
     assert MISTAKES["wrong-rate"].is_named(set_up, fault) and f"{set_up.stated_hz} Hz" in fault.what
 
 
+@pytest.mark.thorough
 def test_a_copy_that_comes_before_its_original_is_not_also_called_a_swap(room):
     set_up = SetUp.of(room, "n2", 1)
     set_up.own[0] = set_up.own[1]

@@ -56,6 +56,7 @@ def test_a_given_pose_that_the_sound_contradicts_is_named(change):
     assert [warning.partition(" in the rig")[0] for warning in found.warnings] == ["Node n1: its pose"]
 
 
+@pytest.mark.thorough
 def test_a_node_that_sounds_just_beyond_a_wall_is_put_on_it():
     rig = narrowed(TRUE, 0.2)
     for found in (

@@ -10,7 +10,9 @@ from roomears.sim.faults.trial import try_seed
 SEEDS = range(25)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    "seed", [*SEEDS[:10], *(pytest.param(seed, marks=pytest.mark.thorough) for seed in SEEDS[10:])]
+)
 def test_the_network_comes_through_a_schedule(seed):
     assert try_seed(seed).breaches == []
 

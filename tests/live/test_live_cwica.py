@@ -63,6 +63,7 @@ def test_neither_silence_nor_a_lone_talkers_echoes_get_an_id(tmp_path):
     assert len(run.status.talkers) == 1
 
 
+@pytest.mark.thorough
 def test_a_large_node_uses_its_principal_components_and_a_small_one_stays_out(tmp_path):
     room = thesis_room()
     small, large = room.nodes

@@ -138,11 +138,13 @@ def test_an_overloaded_slow_path_skips_ahead_and_no_audio_is_dropped(talk):
     assert run.quality(after_s=12.5).sir_db > 10
 
 
+@pytest.mark.thorough
 def test_a_slow_path_that_never_rests_still_leaves_time_for_the_joint_solution(talk):
     run = play(talk, step_s=0.6)
     assert min(talker.uncertainty.major_m for talker in run.status.talkers) < ROUGH.major_m
 
 
+@pytest.mark.thorough
 def test_one_whose_filter_has_faded_comes_back_under_the_same_id(talk, monkeypatch):
     monkeypatch.setattr(learner, "_MEMORY_S", 0.5)
     run = play(talk)

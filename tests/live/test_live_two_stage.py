@@ -26,6 +26,7 @@ def scene(stage):
     return stage("stereo", 4, 7, with_turns((0.3, 7), (2.5, 7)))
 
 
+@pytest.mark.thorough
 def test_a_newcomer_gets_a_track_of_their_own(scene):
     run = play(scene, Options(None, METHOD))
     assert (run.status.method, run.status.ring) == (METHOD, [])

@@ -20,6 +20,7 @@ def worst_bearing_error_deg(scene, result, node, own_frame=False):
     return abs((true[:, None] - found + 180) % 360 - 180).min(axis=1).max()
 
 
+@pytest.mark.thorough
 def test_without_a_room_talkers_are_found_round_the_nodes(office):
     result = roomears.separate(edited(office, room=False))
     assert score(office, result).position_error_m < 0.15

@@ -55,6 +55,7 @@ def test_an_echo_that_cannot_be_cancelled_takes_no_talkers_place(television, opt
     assert found.talkers_found == 2 and found.worst_sdr_gain_db > 3
 
 
+@pytest.mark.thorough
 def test_where_its_reference_ends_early_it_is_known_by_its_place(television):
     scene = television(talkers=1, **APART, stop_s=3.5)
     found = score(scene, roomears.separate(scene.rig))

@@ -45,7 +45,7 @@ def test_every_message_survives_the_codec(office, office_result):
     [
         ("pairs", 17),
         pytest.param("hall", 13, marks=pytest.mark.thorough),
-        ("mixed", 15),
+        pytest.param("mixed", 15, marks=pytest.mark.thorough),
         ("thesis", 19),
         ("stereo", 12),
     ],
@@ -75,7 +75,7 @@ def test_the_thesis_method_reaches_its_figures_only_with_the_ring(make_scene):
     assert (linked - mean_sir_and_sdr(False) > 1.5).all()
 
 
-@pytest.mark.parametrize("output", ["filter", "mask"])
+@pytest.mark.parametrize("output", [pytest.param("filter", marks=pytest.mark.thorough), "mask"])
 def test_the_thesis_method_can_count(make_scene, output):
     scene = make_scene("thesis", 21)
     found = score(scene, roomears.separate(scene.rig, method="cwica", output=output))
@@ -110,7 +110,7 @@ def test_more_talkers_than_microphones_are_masked_apart(make_scene):
     assert score(scene, result).sir_gain_db > 5
 
 
-@pytest.mark.parametrize("snr_db", [5, 20, 40])
+@pytest.mark.parametrize("snr_db", [5, pytest.param(20, marks=pytest.mark.thorough), 40])
 def test_a_lone_talker_is_one_and_no_worse_than_the_best_microphone(make_scene, snr_db):
     scene = make_scene("office", 22, change=lambda t: t.update(talker=t["talker"][:1], noise={"snr_db": snr_db}))
     found = score(scene, roomears.separate(scene.rig))

@@ -23,7 +23,9 @@ def test_a_talker_keeps_one_track_through_a_long_silence(make_scene, with_rig):
     assert len(set(fractions)) > 4 and fractions == sorted(fractions) and fractions[-1] == 1
 
 
-@pytest.mark.parametrize("times", [{"offset_s": 3.0}, {"offset_s": 6.0}, {"stop_s": 9.5}], ids=str)
+@pytest.mark.parametrize(
+    "times", [pytest.param({"offset_s": 3.0}, marks=pytest.mark.thorough), {"offset_s": 6.0}, {"stop_s": 9.5}], ids=str
+)
 def test_a_node_may_miss_some_of_the_speech(make_scene, times):
     scene = make_scene("office", 21, change=lambda tables: tables["node"][1].update(times))
     found = score(scene, roomears.separate(scene.rig))
