@@ -12,7 +12,7 @@ from roomears.common.messages import Audio, BlockOrder, Excerpt, ExcerptOrder, L
 from roomears.common.result import NodeClock, Result
 from roomears.common.rig import Rig
 from roomears.common.timeline import ClockMap
-from roomears.coordinator import schedule, search
+from roomears.coordinator import schedule, search, suitability
 from roomears.coordinator.geometry import Geometry
 from roomears.coordinator.layout.mapper import Mapper
 from roomears.coordinator.lineup import Lineup
@@ -128,7 +128,7 @@ class Coordinator:
 
     def _separate(self, surveys: dict[str, Survey], clocks: dict[str, ClockMap]) -> Exchange[Scribe]:
         mics = {name: len(survey.live) for name, survey in surveys.items()}
-        self._warnings += search.check(self._options, mics, self._warnings)
+        self._warnings += suitability.check(self._options, mics, self._warnings)
         spans = {name: _on_timeline(clocks[name], (0, survey.length)) for name, survey in surveys.items()}
         blocks = schedule.plan(_worth_hearing(surveys, clocks, spans), spans)
         if self._options.most_blocks:
