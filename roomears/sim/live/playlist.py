@@ -9,7 +9,7 @@ from roomears.common.messages import Letter, SurveyOrder
 from roomears.common.result import Result
 from roomears.common.rig import NodeSpec, Rig
 from roomears.common.timeline import ClockMap
-from roomears.coordinator import search
+from roomears.coordinator import suitability
 from roomears.coordinator.coordinator import Coordinator
 from roomears.coordinator.options import Options
 from roomears.coordinator.rounds import Exchange
@@ -44,7 +44,7 @@ def find_playlist(rig: Rig, options: Options, tell: Tell) -> Playlist:
             f"Node {split.name!r} has several files, and a simulated node plays one. Join them with: sox -M"
         )
     recordings = dict(zip((node.name for node in rig.nodes), open_inputs(rig)[1], strict=True))
-    search.check(options, {name: own.channels for name, own in recordings.items()})
+    suitability.check(options, {name: own.channels for name, own in recordings.items()})
     head_s = _MOST_SAMPLES / sum(own.rate * own.channels for own in recordings.values())
     recordings |= open_loudspeakers(rig)
     clocks = _synchronise(rig, min(max(head_s, _SHORTEST_HEAD_S), _LONGEST_HEAD_S), recordings, tell)
