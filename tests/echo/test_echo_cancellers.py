@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.signal import butter, sosfilt
 
 from roomears import EchoCanceller, InputError, cancel_echo
-from roomears.bss.echo import cancel_blocks, whole
+from roomears.bss.echo import _follower, cancel_blocks, whole
 from roomears.dsp.units import RATE
 from roomears.dsp.warp import warp
 from roomears.reproduce.support.loudspeakers import live, noise, ratio_db
@@ -38,21 +38,27 @@ def test_half_a_second_of_delay_and_a_drift_are_found_and_told():
 
 def under_a_talker(seconds):
     """A loudspeaker that plays little but bass, 100 ms late."""
-    low = sosfilt(butter(4, 250, fs=RATE, output="sos"), noise(speech(0, seconds), 20, 3)).astype(np.float32)
+    low = sosfilt(butter(8, 250, fs=RATE, output="sos"), noise(speech(0, seconds), 20, 3)).astype(np.float32)
     call = scene(seconds, mics=2, reference=low)
-    return replace(call, echo=late(call.echo, 1600) * (0.5 * call.near.std() / call.echo.std()))
+    echo = late(call.echo, 1600) * (0.2 * call.near.std() / call.echo.std())
+    return replace(call, echo=echo, near=call.near + noise(call.near, -20, 4))
 
 
 def test_bass_under_a_louder_talker_is_found_within_seconds():
     call = under_a_talker(5)
-    assert call.erle_db(live(call.mic, call.reference), 3) > 10
+    assert call.erle_db(live(call.mic, call.reference), 4) > 14
 
 
 @pytest.mark.thorough
-def test_an_echo_that_fills_few_bins_is_not_given_up():
-    call = under_a_talker(26)
-    output = live(call.mic, call.reference)
-    assert min(call.erle_db(output, at, at + 1) for at in range(10, 26)) > 15
+@pytest.mark.parametrize("lasts", [True, False])
+def test_a_model_that_never_agrees_well_is_kept_only_while_its_echo_shows(lasts, monkeypatch):
+    monkeypatch.setattr(_follower, "_OF_USE", 1.0)
+    call, canceller, is_known = under_a_talker(24), EchoCanceller(2, 1), []
+    call = changing(call, call.echo * lasts, at_s=10)
+    for mic, reference in zip(*(np.split(own, 240, axis=1) for own in (call.mic, call.reference)), strict=True):
+        canceller.process(mic, reference)
+        is_known.append(canceller.delays_s is not None)
+    assert all(is_known[30:200]) and all(is_known[200:]) == is_known[-1] == lasts
 
 
 def test_a_jump_of_the_delay_keeps_what_was_learnt():

@@ -1,3 +1,4 @@
+import math
 from collections import defaultdict
 
 import msgpack
@@ -141,6 +142,18 @@ def test_a_loudspeaker_does_not_draw_a_talkers_id_to_itself():
     tracker.echo = sighting(0.3)
     assert tracker.whose(sighting(0.35), 5) is None and tracker.pair_up([sighting(0.35)], 5) == {}
     assert tracker.whose(sighting(0.9), 5) == voice.id
+
+
+@pytest.mark.thorough
+def test_a_television_under_three_talkers_has_no_id_even_at_first(stage):
+    def change(scenario):
+        loopback = {"node": None, "drift_ppm": 63, "rate_hz": 44100}
+        return scenario.model_copy(update={"loudspeakers": [scenario.loudspeakers[0].model_copy(update=loopback)]})
+
+    scene = stage("television", 2, 7, change)
+    run, (television,) = play(scene), scene.scenario.loudspeakers[0].positions
+    places = [own.position for _, update in run.updates for own in update.talkers if own.position]
+    assert len(run.tracks()) == 3 and min(math.dist(own[:2], television[:2]) for own in places) > 0.6
 
 
 def test_a_television_is_never_a_talker_even_once_muted_and_a_replay_cancels_it_too(stage, tmp_path):

@@ -168,6 +168,8 @@ class Finder:
         """The microphones that are on take long turns, since one of them may hear no echo."""
         if not len(live := np.flatnonzero(heard.any(axis=1))):
             return
+        if not self._weighted:  # a new sum gets a whole turn
+            self._turn -= self._turn % (2 * SPANS)
         channel, self._turn = int(live[self._turn // (2 * SPANS) % len(live)]), self._turn + 1
         if self._weighted and self._weighted[-1].channel != channel:
             self._weighted.clear()

@@ -26,6 +26,7 @@ _SPAN_S, _LEAST_S = 3.0, 1.0
 _SURE, _SETTLED = 1.0, 8.0  # votes
 _HEARD = 0.01  # the echo's power over the rest's
 _FADE = 0.97
+_STEPS_TO_PLACE, _AT_ECHO_M = 12, 0.9
 _LENIENCE_BESIDE, _LENIENCE_IN_DOUBT = 0.6, 0.4
 
 
@@ -80,10 +81,14 @@ class Screen:
     """One who is new while something plays is held back for a step or two. Their first piece reaches back that far."""
 
     def __init__(self, finder: Finder, tracker: Tracker) -> None:
-        self.has_heard_echo = False
+        self._echo_steps = 0  # in which an echo was heard
         self._finder, self._tracker = finder, tracker
         self._cases: dict[int, _Case] = {}
         self._onsets = Onsets()  # of the echo
+
+    @property
+    def has_heard_echo(self) -> bool:
+        return self._echo_steps > 0
 
     @property
     def hidden(self) -> set[int]:
@@ -134,8 +139,7 @@ class Screen:
 
     def _vote(self, case: _Case, piece: Piece, reels: dict[str, Reel], memory: Memory, heard: Loudspeakers) -> float:
         is_beside = self._is_beside_echo(case.voice)
-        has_place = case.voice.told.position is not None  # a direction alone may well be a talker's too
-        if is_beside and (heard.is_missing or (heard.playing and has_place)):
+        if is_beside and (heard.is_missing or (heard.playing and self._is_at_echo(case.voice))):
             return -2.0
         if not heard.playing:
             return 1.0
@@ -153,18 +157,25 @@ class Screen:
         if (is_beside or self._tracker.echo is None) and is_played(_LENIENCE_IN_DOUBT)[0]:
             # A young beam on a loudspeaker follows it no better than a talker's that it leaks into. Only place tells.
             return 0.25 * (not is_beside or case.voice.heard_s > case.judged_s)
+        if self._tracker.echo is None and 0 < self._echo_steps <= _STEPS_TO_PLACE:
+            return 0.25  # what is left of an echo may not follow it at all, and its place will soon be known
         return 0.5 if is_beside else 1.0
 
     def _place_echo(self, memory: Memory, reels: dict[str, Reel]) -> None:
         stop = memory.stop * memory.stft.hop
         audio, echo = (_read(reels, memory.channels, stop - RATE // 2, stop, part) for part in ("audio", "echo"))
         if echo.var() > _HEARD * audio.var():
-            self.has_heard_echo = True
+            self._echo_steps += 1
             # The estimate also holds a little of the talkers, so it only says which cells to look at.
             by_array = dict(zip(memory.channels.items(), memory.by_node(audio + echo), strict=True))
             mic = (echo.var(axis=1) / (audio.var(axis=1) + 1e-30)).argmax()
             sighting = self._finder.sight_tracks(np.array([echo[mic], audio[mic]]), by_array)[0]
             self._onsets = self._onsets.faded(_FADE) + sighting.onsets
+
+    def _is_at_echo(self, voice: Voice) -> bool:
+        """A direction alone may well be a talker's too, and so may a place that is only in line with the echo's."""
+        own, echo = voice.told.position, self._tracker.echo.place if self._tracker.echo else None
+        return own is not None and echo is not None and math.dist(own[:2], echo[:2]) < _AT_ECHO_M
 
     def _is_beside_echo(self, voice: Voice) -> bool:
         return self._tracker.is_beside_echo(voice.seat, voice.onsets)
