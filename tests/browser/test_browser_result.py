@@ -208,6 +208,7 @@ def test_it_works_by_keyboard_alone(console):
     expect(page.locator(".hearing")).to_have_text("Talker 1")
 
 
+@pytest.mark.thorough
 def test_a_phone_shows_every_panel_in_either_theme_and_a_finger_drags_a_node(visit, address):
     console = visit(
         address, viewport={"width": 360, "height": 740}, is_mobile=True, has_touch=True, color_scheme="dark"

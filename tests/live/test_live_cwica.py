@@ -38,12 +38,14 @@ def test_two_talkers_are_masked_apart_and_placed(scene):
         assert min(np.hypot(*np.subtract(own.position, talker.position)[:2]) for own in run.status.talkers) < 0.4
 
 
+@pytest.mark.thorough
 def test_talkers_are_counted_with_no_rig_and_in_short_frames(scene):
     quality = play(scene, Options(None, "cwica", "mask", latency_s=0.2), rig=None).quality(after_s=3)
     assert quality.found == 2
     assert quality.sir_db > 6
 
 
+@pytest.mark.thorough
 def test_tracks_go_on_while_a_node_is_away(scene):
     def unplug(network):
         network.at(3.0, lambda: network.crash("n2"))

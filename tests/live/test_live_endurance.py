@@ -67,6 +67,7 @@ def test_filters_that_are_not_finite_are_never_used(scene):
     assert len(bench.failures) == 1
 
 
+@pytest.mark.thorough
 def test_a_broken_seat_is_learnt_again_under_its_id(scene):
     bench, usual_db = settled(scene)
     bench.separator._slow._tracker.voices[1].onsets = None

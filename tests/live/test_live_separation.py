@@ -111,6 +111,7 @@ def test_clocks_are_found_and_zero_is_the_first_nodes_first_sample(run, talk):
         assert found.offset_s == pytest.approx(true.offset_s, abs=0.02)
 
 
+@pytest.mark.thorough
 def test_a_sound_cards_hidden_delay_is_found_from_the_sound(talk):
     run = play(talk, late_s={"n2": 0.2})
     assert run.status.nodes[1].offset_s - run.lead_s == pytest.approx(talk.scenario.nodes[1].offset_s, abs=0.02)
@@ -164,18 +165,21 @@ def test_there_are_never_more_ids_than_the_user_says(talk):
     assert set(play(talk, Options(talkers=2), until_s=11).tracks()) == {1, 2}
 
 
+@pytest.mark.thorough
 def test_less_latency_is_less_delay(talk):
     run = play(talk, Options(latency_s=0.15), until_s=8)
     assert worst_delay_s(run) < 0.15
     assert len(run.tracks()) == 2
 
 
+@pytest.mark.thorough
 def test_masks_need_fewer_microphones(talk, run):
     masked = play(talk, Options(output="mask"))
     assert (masked.mics_sent, run.mics_sent) == (2, 4)
     assert masked.quality().sir_db > 10
 
 
+@pytest.mark.thorough
 def test_with_no_rig_there_are_tracks_but_no_positions(talk):
     run = play(talk, rig=None)
     assert all(talker.position is None and not talker.bearings_deg for talker in run.status.talkers)

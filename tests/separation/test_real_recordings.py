@@ -82,6 +82,7 @@ def test_a_wrong_header_and_an_unfinished_one(office, recordings, clean_db, tmp_
     assert score(office, result).sdr_gain_db > clean_db - 0.1 and result.duration_s == pytest.approx(12, abs=1e-3)
 
 
+@pytest.mark.thorough
 def test_lossy_files(office, recordings, tmp_path):
     takes = {"n2": ([recordings["n2"]], RATE, "ogg"), "n3": (recordings["n3"], RATE, "mp3")}
     found = score(office, roomears.separate(with_files(office, tmp_path, **takes)))

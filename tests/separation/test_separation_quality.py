@@ -1,5 +1,7 @@
 """What users hear and read, on seeded rooms. The bounds are what the product promises, not what it last scored."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -43,7 +45,7 @@ def test_every_message_survives_the_codec(office, office_result):
 @pytest.mark.parametrize(
     ("kind", "least_db"),
     [
-        ("pairs", 17),
+        pytest.param("pairs", 17, marks=pytest.mark.thorough),
         pytest.param("hall", 13, marks=pytest.mark.thorough),
         pytest.param("mixed", 15, marks=pytest.mark.thorough),
         ("thesis", 19),
@@ -63,16 +65,25 @@ def test_with_no_rig_the_tracks_are_nearly_as_good(office, office_result):
     assert [(talker.position, talker.bearings_deg) for talker in result.talkers] == [(None, {})] * 3
 
 
-def test_the_thesis_method_reaches_its_figures_only_with_the_ring(make_scene):
+@pytest.fixture(scope="module")
+def thesis_sir_and_sdr(make_scene):
     scenes = [make_scene("thesis", seed) for seed in range(21, 26)]
 
-    def mean_sir_and_sdr(ring):
+    @functools.cache
+    def mean(ring):
         scores = [score(s, roomears.separate(s.rig, 2, method="cwica", output="mask", ring=ring)) for s in scenes]
         return np.mean([(found.sir_db, found.sdr_db) for found in scores], axis=0)
 
-    linked = mean_sir_and_sdr(True)
-    assert (linked > (8.01, 5.1)).all()
-    assert (linked - mean_sir_and_sdr(False) > 1.5).all()
+    return mean
+
+
+def test_the_thesis_method_reaches_its_figures(thesis_sir_and_sdr):
+    assert (thesis_sir_and_sdr(ring=True) > (8.01, 5.1)).all()
+
+
+@pytest.mark.thorough
+def test_the_thesis_method_needs_its_ring(thesis_sir_and_sdr):
+    assert (thesis_sir_and_sdr(ring=True) - thesis_sir_and_sdr(ring=False) > 1.5).all()
 
 
 @pytest.mark.parametrize("output", [pytest.param("filter", marks=pytest.mark.thorough), "mask"])

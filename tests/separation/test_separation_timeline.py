@@ -24,7 +24,13 @@ def test_a_talker_keeps_one_track_through_a_long_silence(make_scene, with_rig):
 
 
 @pytest.mark.parametrize(
-    "times", [pytest.param({"offset_s": 3.0}, marks=pytest.mark.thorough), {"offset_s": 6.0}, {"stop_s": 9.5}], ids=str
+    "times",
+    [
+        pytest.param({"offset_s": 3.0}, marks=pytest.mark.thorough),
+        {"offset_s": 6.0},
+        pytest.param({"stop_s": 9.5}, marks=pytest.mark.thorough),
+    ],
+    ids=str,
 )
 def test_a_node_may_miss_some_of_the_speech(make_scene, times):
     scene = make_scene("office", 21, change=lambda tables: tables["node"][1].update(times))
