@@ -34,9 +34,7 @@ class Array:
 class Demixed:
     """`shares` (source, microphone) are the parts of each microphone's power that each source explains."""
 
-    def __init__(
-        self, audio: Floats, sources: int, method: Entry, rows: slice, solver: Entry | None, array: Array
-    ) -> None:
+    def __init__(self, audio: Floats, sources: int, method: Entry, rows: slice, solver: Entry, array: Array) -> None:
         self._length = audio.shape[1]
         frame = next(frame for least, frame in _FRAMES if self._length >= least * RATE)
         self._stft = Stft(frame, frame // 4)
@@ -62,16 +60,14 @@ class Staged:
 
     shares = np.array([[1.0, 0.0], [1.0, 0.0]])
 
-    def __init__(self, audio: Floats, method: Entry, solver: Entry | None, mics: Floats | None) -> None:
-        self._tracks: Floats = method.load()(audio, mics, solver=solver.load() if solver else None)
+    def __init__(self, audio: Floats, method: Entry, solver: Entry, mics: Floats | None) -> None:
+        self._tracks: Floats = method.load()(audio, mics, solver=solver.load())
 
     def at(self, mics: Integers) -> Floats:
         return self._tracks
 
 
-def ordered(solver: Entry | None, separated: Complexes, mixing: Complexes, hz: Floats, mics: Floats | None) -> Integers:
-    if solver is None:
-        return np.broadcast_to(np.arange(separated.shape[1]), separated.shape[:2])
+def ordered(solver: Entry, separated: Complexes, mixing: Complexes, hz: Floats, mics: Floats | None) -> Integers:
     order = solver.load()(separated, mixing, hz, mics)
     return checks.order(order, f"What {solver.name} returned", *separated.shape[:2])
 

@@ -106,6 +106,7 @@ class Search:
 
     def _given(self, stacked: Floats, sources: int, rows: slice, array: Array) -> Given:
         options = self._options
+        assert options.solver  # only the ring's methods order their bins themselves
         images: Images = (
             Staged(stacked, options.chosen, options.solver, array.mics)
             if options.chosen.runs == "pair"
